@@ -1,0 +1,43 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/.installed
+# The vision code is a good part of llama.cpp's build, and Warmline has no use for it.
+export CMAKE_ARGS := -DLLAVA_BUILD=OFF $(CMAKE_ARGS)
+export OPENBLAS_NUM_THREADS := 1
+
+.PHONY: install demo test check bench tools pin
+
+install: $(INSTALLED)
+
+$(INSTALLED): pyproject.toml constraints.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	@echo "Installing. The first time, compiling llama.cpp takes about eight minutes on two cores."
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@
+
+demo: install
+	@$(BIN)/python -m bench.demo "$(REPO)"
+
+test: install
+	$(BIN)/pytest
+
+check: install
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/basedpyright
+
+bench: install
+	$(BIN)/python -m bench.replay
+
+# Neovim and llama-server, for the editor tests and the benchmarks' peer.
+tools: .tools/.installed
+
+.tools/.installed:
+	micromamba create --yes --quiet --prefix ./.tools --override-channels --channel conda-forge \
+		"nvim=0.12" "llama.cpp=9222=cpu*"
+	touch $@
+
+# Records the versions in .venv as those used for development.
+pin:
+	$(BIN)/python -m pip list --format=freeze --exclude warmline --exclude pip \
+		--exclude setuptools > constraints.txt

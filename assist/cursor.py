@@ -1,0 +1,60 @@
+"""A place in one version of an open buffer."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from .workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Cursor:
+    uri: str
+    workspace: Workspace | None
+    path: str  # relative to the workspace; just the name for a file outside any
+    lines: list[str]
+    row: int
+    column: int
+
+    @property
+    def typed(self) -> str:
+        return self.lines[self.row][: self.column]
+
+    @property
+    def following(self) -> str:
+        return self.lines[self.row][self.column :]
+
+    @property
+    def line_above(self) -> str:
+        """The nearest that is not blank."""
+        return _first_filled(self.lines[max(0, self.row - 20) : self.row][::-1])
+
+    @property
+    def line_below(self) -> str:
+        return _first_filled(self.lines[self.row + 1 : self.row + 21])
+
+    def rows_above(self, characters: int) -> int:
+        """The first row from which the lines above the cursor fit in so many characters."""
+        return self.row - fitting(reversed(self.lines[: self.row]), characters)
+
+    def lines_below(self, characters: int) -> list[str]:
+        below = self.lines[self.row + 1 :]
+        return below[: fitting(below, characters)]
+
+
+def fitting(lines: Iterable[str], characters: int) -> int:
+    """How many of `lines` fit in so many characters."""
+    count = 0
+    for line in lines:
+        characters -= len(line) + 1
+        if characters < 0:
+            break
+        count += 1
+    return count
+
+
+def joined(lines: Iterable[str]) -> str:
+    return "".join(f"{line}\n" for line in lines)
+
+
+def _first_filled(lines: list[str]) -> str:
+    return next((line for line in lines if line.strip()), "")

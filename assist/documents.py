@@ -1,0 +1,40 @@
+"""The text of open buffers. Uses only the standard library, because the forwarder keeps one too."""
+
+import re
+from dataclasses import dataclass
+
+# The protocol's line ends. `str.splitlines` also breaks at form feeds and U+2028.
+LINE_END = re.compile(r"\r\n|\r|\n")
+SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class Point:
+    row: int
+    column: int  # in code points
+
+
+class Document:
+    def __init__(self, uri: str, language: str, text: str) -> None:
+        self.uri, self.language = uri, language
+        self.line_end = "\n"
+        self.lines: list[str] = [""]  # replaced on each edit, so a reader may keep a version
+        self.replace(text)
+
+    @property
+    def text(self) -> str:
+        return "\n".join(self.lines)
+
+    def replace(self, text: str, span: tuple[Point, Point] | None = None) -> None:
+        """Replace `span`, or else the whole text."""
+        if match := LINE_END.search(text):
+            self.line_end = match[0] if span is None or len(self.lines) == 1 else self.line_end
+        # Half a surrogate pair cannot be encoded; its replacement is as wide in every encoding.
+        new = LINE_END.split(SURROGATE.sub("\ufffd", text))
+        if span is None:
+            self.lines = new
+            return
+        start, end = span
+        new[0] = self.lines[start.row][: start.column] + new[0]
+        new[-1] += self.lines[end.row][end.column :]
+        self.lines = [*self.lines[: start.row], *new, *self.lines[end.row + 1 :]]

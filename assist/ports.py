@@ -1,0 +1,96 @@
+"""What this layer needs from the process around it."""
+
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager, AbstractContextManager
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Concatenate, ParamSpec, Protocol, TypeVar
+
+Service = TypeVar("Service", covariant=True)
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+
+class Refused(Exception):
+    """A request that cannot be met. The message is meant for the user."""
+
+
+class WorkerFailed(Refused):
+    """A call into a worker raised."""
+
+
+class WorkerDied(WorkerFailed):
+    """The worker's process ended, and took its state with it. The next call starts another."""
+
+
+class Worker(Protocol[Service]):
+    """A process that hosts one `Service`."""
+
+    on_event: Callable[..., None]
+    on_death: Callable[[], None]
+
+    @property
+    def pid(self) -> int | None: ...
+
+    async def call(
+        self,
+        method: Callable[Concatenate[Service, Arguments], Result],
+        *args: Arguments.args,
+        **kwargs: Arguments.kwargs,
+    ) -> Result: ...
+
+    async def stop(self) -> None: ...
+
+
+class Priority(IntEnum):
+    """Kinds of background work, most urgent first."""
+
+    SAVE = 0
+    WARMING = 1
+    SCAN = 2
+    SNAPSHOT = 3
+    BACKFILL = 4
+
+
+class Scheduler(Protocol):
+    @property
+    def typing(self) -> bool:
+        """Whether another key is likely to come at any moment."""
+        ...
+
+    def key_pressed(self) -> None: ...
+
+    def attend(self) -> None:
+        """The user has put the cursor somewhere, and may start typing."""
+        ...
+
+    def foreground(self) -> AbstractContextManager[None]:
+        """No background work starts while a user waits for this."""
+        ...
+
+    def hurry(self) -> AbstractContextManager[None]:
+        """Background work does not wait for a pause in typing."""
+        ...
+
+    def turn(self, priority: Priority) -> AbstractAsyncContextManager[None]:
+        """The right to do one short piece of background work."""
+        ...
+
+
+@dataclass(frozen=True)
+class Progress:
+    """The state of one long task. It is over when `done` reaches `total`."""
+
+    task: str
+    title: str
+    done: int
+    total: int
+    unit: str
+
+
+@dataclass(frozen=True)
+class Listener:
+    """How a window is told things that it did not ask about."""
+
+    warn: Callable[[str], None]
+    progress: Callable[[Progress], None]

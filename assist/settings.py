@@ -1,0 +1,45 @@
+"""Settings. Each is defined once, here."""
+
+from dataclasses import dataclass, field, fields, replace
+from typing import Any
+
+
+def _setting(default: Any, expects: str, accepts: Any, editor: bool = True) -> Any:
+    return field(default=default, metadata={"expects": expects, "ok": accepts, "editor": editor})
+
+
+def _is_names(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(item, str) for item in value)
+
+
+@dataclass(frozen=True)
+class Settings:
+    # An editor's settings can come from a cloned repository, so they cannot name a model.
+    model: str = _setting("default", "a string", lambda v: isinstance(v, str) and v, editor=False)
+    snapshot_tokens: int | None = _setting(
+        None, "a whole number up to 32000", lambda v: type(v) is int and 0 <= v <= 32_000, False
+    )
+    eagerness: float = _setting(
+        0.5, "a number from 0 to 1", lambda v: type(v) in (int, float) and 0 <= v <= 1
+    )
+    disabled_languages: tuple[str, ...] = _setting((), "a list of strings", _is_names)
+    disabled_paths: tuple[str, ...] = _setting((), "a list of strings", _is_names)
+    completion_list: bool = _setting(False, "true or false", lambda v: isinstance(v, bool))
+
+
+def apply(
+    base: Settings, values: dict[str, Any], source: str, from_editor: bool = False
+) -> tuple[Settings, list[str]]:
+    """`base` with the good `values` applied, and a message for each bad one."""
+    known = {setting.name: setting.metadata for setting in fields(Settings)}
+    problems: list[str] = []
+    for key, value in values.items():
+        if key not in known:
+            problems.append(f"{source}: there is no setting {key!r}.")
+        elif from_editor and not known[key]["editor"]:
+            problems.append(f"{source}: {key!r} can be set only in config.toml.")
+        elif not known[key]["ok"](value):
+            problems.append(f"{source}: {key!r} must be {known[key]['expects']}.")
+        else:
+            base = replace(base, **{key: tuple(value) if isinstance(value, list) else value})
+    return base, problems

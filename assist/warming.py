@@ -1,0 +1,127 @@
+"""Gets the context of the cursor into the model's cache before the key is pressed.
+
+After a jump, a short prompt is prefilled first. A full one, with the working set, is then built
+in the other sequence and takes over once it is ready.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import replace
+
+from ..index.messages import Hit
+from ..index.secrets import redact
+from ..kvcache.service import Loaded
+from . import windows, working_set
+from .activity import Observed, spawn
+from .cursor import Cursor
+from .model import Model
+from .ports import Priority, Refused, Scheduler
+from .windows import Window
+
+DRIFT_ROWS = 10  # this far from where it was chosen, a working set is chosen again in a pause
+REMEMBERED_FILES = 16
+
+Retrieve = Callable[[Cursor, str], Awaitable[list[Hit]]]
+
+
+class Warmer(Observed):
+    def __init__(self, model: Model, scheduler: Scheduler, retrieve: Retrieve) -> None:
+        super().__init__()
+        self.on_warm: Callable[[], None] = lambda: None
+        self._model, self._scheduler, self._retrieve = model, scheduler, retrieve
+        self._cursor: Cursor | None = None
+        self._windows: dict[str, Window] = {}  # least recently focused first
+        self._task: asyncio.Task[None] | None = None
+        self._working_on: Window | None = None
+
+    @property
+    def idle(self) -> bool:
+        return self._task is None or self._task.done()
+
+    def focus(self, cursor: Cursor) -> Window | None:
+        """The window to predict with at `cursor`, warm or not. Starts whatever it still needs."""
+        self._cursor = cursor
+        if self._model.state in ("none", "failed"):
+            return None
+        window = self._place(cursor, self._model.loaded) if self._model.loaded else None
+        if window is not self._working_on or self.idle:
+            self.stop()
+            if not window or not window.warm or self._growth(window, cursor) is not None:
+                self._working_on = window
+                self._task = spawn(self._warm())
+                self._task.add_done_callback(lambda _: self.changed())
+        return window
+
+    def cooled(self, window: Window) -> None:
+        """The worker no longer has `window` in its cache."""
+        window.warm = False
+        self.stop()
+        if self._cursor:
+            self.focus(self._cursor)
+
+    def forget(self, uri: str) -> None:
+        self._windows.pop(uri, None)
+        if self._cursor and self._cursor.uri == uri:
+            self.stop()
+            self._cursor = None
+
+    def stop(self) -> None:
+        if self._task:
+            self._task.cancel()
+        self._task = None
+
+    def _place(self, cursor: Cursor, loaded: Loaded) -> Window:
+        window = self._windows.pop(cursor.uri, None)
+        if window and window.is_stale(cursor):
+            window = None
+        if window and not window.covers(cursor):
+            window = windows.moved(window, cursor, loaded)
+        window = window or windows.short(cursor, loaded, self._model.stable(cursor.workspace))
+        self._windows[cursor.uri] = window
+        if len(self._windows) > REMEMBERED_FILES:
+            del self._windows[next(iter(self._windows))]
+        return window
+
+    def _growth(self, window: Window, cursor: Cursor) -> Priority | None:
+        """How soon `window` should be replaced by a full one, if at all."""
+        if window.chosen_at is None:
+            return Priority.WARMING
+        unindexed = cursor.workspace and cursor.workspace.version and not window.version
+        drifted = abs(cursor.row - window.chosen_at) > DRIFT_ROWS
+        if unindexed or drifted or window.prompt.stable != self._model.stable(cursor.workspace):
+            return Priority.SNAPSHOT
+        return None
+
+    async def _warm(self) -> None:
+        await self._model.until(lambda: self._model.settled)
+        if not (loaded := self._model.loaded) or not self._cursor:
+            return
+        with suppress(Refused):  # a worker died; the next key starts over
+            self._working_on = window = self._place(self._cursor, loaded)
+            await self._prefill(window, Priority.WARMING)
+            while (priority := self._growth(window, self._cursor)) is not None:
+                full = await self._full(loaded, priority)
+                if await self._prefill(full, priority):
+                    self._working_on = self._windows[self._cursor.uri] = window = full
+
+    async def _full(self, loaded: Loaded, priority: Priority) -> Window:
+        async with self._scheduler.turn(priority):
+            cursor = self._cursor
+            assert cursor
+            version = cursor.workspace.version if cursor.workspace else 0
+            hits = await self._retrieve(cursor, working_set.query(cursor)) if version else []
+        window = windows.full(cursor, loaded, self._model.stable(cursor.workspace), hits)
+        return replace(window, version=version)
+
+    async def _prefill(self, window: Window, priority: Priority) -> bool:
+        """False if the cursor has left `window` meanwhile."""
+        while (cursor := self._cursor) and window.covers(cursor):
+            if window.warm:
+                return True
+            typed = window.lead(cursor) + redact(cursor.typed).encode()
+            window.warm = await self._model.warm(window.prompt, typed, priority)
+            if window.warm:
+                self.changed()
+                asyncio.get_running_loop().call_soon(self.on_warm)
+        return False

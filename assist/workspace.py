@@ -1,0 +1,183 @@
+"""One folder, shared by every window on it: keeps its index up to date."""
+
+import asyncio
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+
+from ..index.messages import Counts, RecallUpdate
+from ..index.recall import file_weights
+from ..index.segments import Segment
+from ..index.service import Indexer
+from .activity import Observed, spawn
+from .ports import Priority, Progress, Refused, Scheduler, Worker, WorkerDied, WorkerFailed
+
+SETTLE_SECONDS = 0.03  # a save is often several writes
+MAX_FAILURES = 3
+REPORTED = 50  # files or chunks; less work than this is not worth a progress bar
+OPEN_WEIGHT, RECENT_WEIGHT = 2.0, 3.0  # in recall
+
+
+class Workspace(Observed):
+    def __init__(
+        self,
+        root: Path,
+        worker: Worker[Indexer],
+        scheduler: Scheduler,
+        open_paths: Callable[[Path], list[str]],
+    ) -> None:
+        super().__init__()
+        self.root = root
+        self.counts = Counts()
+        self.embedded = 0  # since the daemon started
+        self.version = 0  # rises whenever the indexed text changes
+        self.changed_at: dict[str, int] = {}  # the version in which each file last changed
+        self.error: str | None = None
+        self._worker, self._scheduler, self._open_paths = worker, scheduler, open_paths
+        self._recency: dict[str, float] = {}
+        self._segments: list[Segment] = []
+        self._outdated: list[str] = []
+        self._opened = self._has_embedder = self._rescan = False
+        self._embedder_error: str | None = None
+        self._asked, self._answered = 1, 0  # requests to look for changes, and the last one met
+        self._totals: dict[str, int] = {}
+        self._tasks = [spawn(self._keep_updated()), spawn(self._keep_embedded())]
+
+    @property
+    def searchable(self) -> bool:
+        return self._opened and self._answered == self._asked
+
+    async def close(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        if self._opened:
+            await self._worker.call(Indexer.close, self.root)
+
+    def wake(self) -> None:
+        self._asked += 1
+        self.changed()
+
+    def reopen(self) -> None:
+        """The worker has lost this workspace."""
+        self._opened = self._has_embedder = False
+        self.wake()
+
+    async def saved(self, path: str) -> None:
+        if self._opened:
+            await self._worker.call(Indexer.touch, self.root, path)
+
+    async def ready(self) -> None:
+        """Wait for the first scan: a search before it would miss silently."""
+        await self.until(lambda: self.error or (self._opened and self._segments))
+        if self.error:
+            raise Refused(self.error)
+
+    async def sync(self, embeddings: bool) -> None:
+        self.error = self._embedder_error = None
+        self._rescan = True
+        self.wake()
+        asked = self._asked
+        await self.until(lambda: self.error or self._answered >= asked)
+        if embeddings:
+            await self.until(lambda: self.error or self._embedder_error or not self.counts.pending)
+        if error := self.error or (embeddings and self._embedder_error):
+            raise Refused(error)
+
+    def recall(
+        self, path: str, opened: list[str], hidden: list[str]
+    ) -> list[tuple[Segment, np.ndarray]]:
+        """The segments, with each file's weight while `path` is edited."""
+        favoured = {other: 1 + (RECENT_WEIGHT - 1) * r for other, r in self._recency.items()}
+        favoured |= {other: favoured.get(other, 1) * OPEN_WEIGHT for other in opened}
+        return [
+            (segment, file_weights(segment, path, favoured, [*hidden, *outdated]))
+            for segment, outdated in zip(self._segments, (self._outdated, []), strict=False)
+        ]
+
+    async def _keep_updated(self) -> None:
+        failures = 0
+        while True:
+            await self.until(lambda: self._asked > self._answered and not self.error)
+            await asyncio.sleep(SETTLE_SECONDS)
+            try:
+                await self._update(erase=failures == MAX_FAILURES - 1)
+                failures = 0
+            except (WorkerFailed, OSError) as error:
+                self._opened = False
+                failures += 1
+                if failures == MAX_FAILURES:
+                    failures, self.error = 0, f"Cannot index {self.root}: {error}"
+                    self.warn(self.error)
+            self.changed()
+
+    async def _update(self, erase: bool) -> None:
+        if erase:  # the store may be damaged in a way that opening it does not show
+            await self._worker.call(Indexer.erase, self.root)
+        if not self._opened:
+            self._segments = []
+            await self._worker.call(Indexer.open, self.root)
+            self._opened = True
+        while True:
+            priority = Priority.SCAN if self.counts.unread > REPORTED else Priority.SAVE
+            async with self._scheduler.turn(priority):
+                asked, rescan, self._rescan = self._asked, self._rescan, False
+                update = await self._worker.call(Indexer.update, self.root, rescan)
+            self.counts, self._recency = update.counts, update.recency
+            self._report("Indexing", self.counts.unread, "files")
+            if update.recall:
+                self._adopt(update.recall)
+            if not self.counts.unread:
+                self._answered = asked
+                return
+
+    def _adopt(self, update: RecallUpdate) -> None:
+        base = Segment(update.base) if update.base else self._segments[0]
+        self._segments, self._outdated = [base, Segment(update.fresh)], update.outdated
+        self.version += 1
+        self.changed_at |= dict.fromkeys(update.changed, self.version)
+
+    async def _keep_embedded(self) -> None:
+        def has_work() -> bool:
+            wanted = self.counts.pending or not self._has_embedder
+            return self.searchable and (
+                self.counts.untidy or bool(wanted and not self._embedder_error)
+            )
+
+        while True:
+            await self.until(has_work)
+            try:
+                await self._embed_some()
+            except WorkerDied:
+                pass  # `reopen` follows
+            except WorkerFailed as error:
+                self._embedder_error = str(error)
+                self.warn(self._embedder_error)
+                version = self.version
+                self.changed()
+                await self.until(lambda v=version: self.version > v or not self._embedder_error)
+            self.changed()
+
+    async def _embed_some(self) -> None:
+        if not self._has_embedder and not self._embedder_error:
+            await self._worker.call(Indexer.load_embedder)
+            self._has_embedder = True
+            return
+        async with self._scheduler.turn(Priority.BACKFILL):
+            if not self.searchable:
+                return
+            if self.counts.pending and not self._embedder_error:
+                first = [*self._open_paths(self.root), *self._recency]
+                done, self.counts = await self._worker.call(Indexer.embed, self.root, first)
+                self.embedded += done
+            else:
+                self.counts = await self._worker.call(Indexer.compact, self.root)
+        self._report("Embedding", self.counts.pending, "chunks")
+
+    def _report(self, verb: str, left: int, unit: str) -> None:
+        total = max(self._totals.pop(verb, 0), left)
+        if total > REPORTED:
+            title = f"{verb} {self.root.name}"
+            self.report(Progress(f"{verb} {self.root}", title, total - left, total, unit))
+            if left:
+                self._totals[verb] = total

@@ -1,0 +1,1 @@
+"""Benchmarks and the demo. They drive a real daemon over LSP."""

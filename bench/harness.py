@@ -1,0 +1,97 @@
+"""A private daemon, reached as an editor reaches it. The tests use this too."""
+
+import os
+import shutil
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self
+
+import psutil
+
+from warmline.lsp.client import Client
+
+WARMLINE = str(Path(sys.executable).with_name("warmline"))
+TOOLS = Path(__file__).parent.parent / ".tools" / "bin"
+
+
+def tool(name: str) -> str | None:
+    """A program that `make tools` installed, or else one on the PATH."""
+    return shutil.which(name, path=TOOLS) or shutil.which(name)
+
+
+class Editor(Client):
+    """A client of one `warmline lsp` process."""
+
+    def __init__(self, environment: dict[str, str]) -> None:
+        pipe = subprocess.PIPE
+        self.process = subprocess.Popen([WARMLINE, "lsp"], stdin=pipe, stdout=pipe, env=environment)
+        super().__init__(self.process.stdout, self.process.stdin)
+        self.capabilities: dict[str, Any] = {}
+        self.warnings: list[str] = []
+        self.on_notification = self._notified
+
+    def close(self) -> None:
+        super().close()
+        self.process.wait()
+
+    def sync(self, **wanted: bool) -> dict[str, Any]:
+        """The status, once the daemon has caught up."""
+        self.request("warmline/sync", **wanted)
+        return self.status()
+
+    def status(self) -> dict[str, Any]:
+        return self.request("warmline/status")
+
+    def search(self, query: str, **options: Any) -> list[dict[str, Any]]:
+        return self.request("warmline/search", query=query, **options)["hits"]
+
+    def _notified(self, method: str, params: Any) -> None:
+        if method == "window/showMessage":
+            self.warnings.append(params["message"])
+
+
+class Daemon:
+    def __init__(self, home: Path, model: str, **environment: str) -> None:
+        self.home = home
+        self.environment = {
+            **os.environ,
+            "WARMLINE_HOME": str(home),
+            "WARMLINE_MODEL": model,
+            **environment,
+        }
+        self._editors: list[Editor] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close_editors()
+        self.stop()
+
+    def close_editors(self) -> None:
+        while self._editors:
+            self._editors.pop().close()
+
+    def editor(self, *folders: Path, encoding: str = "utf-32", **options: Any) -> Editor:
+        self._editors.append(editor := Editor(self.environment))
+        editor.capabilities = editor.initialize(list(folders), encoding, **options)["capabilities"]
+        return editor
+
+    def run(self, *arguments: str, cwd: Path | None = None) -> subprocess.CompletedProcess[str]:
+        command = [WARMLINE, *arguments]
+        return subprocess.run(
+            command, cwd=cwd, env=self.environment, capture_output=True, text=True
+        )
+
+    def stop(self) -> None:
+        self.run("stop").check_returncode()
+
+
+def cpu_seconds(pids: list[int]) -> float:
+    total = 0.0
+    for pid in pids:
+        with suppress(psutil.NoSuchProcess):
+            total += sum(psutil.Process(pid).cpu_times()[:2])
+    return total

@@ -1,0 +1,95 @@
+"""The predictor's inputs for a set of holes, without a daemon and without real time."""
+
+import random
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from warmline.assist import windows, working_set
+from warmline.assist.cursor import Cursor, joined
+from warmline.daemon.config import folders
+from warmline.index.messages import Query
+from warmline.index.recall import Recall, file_weights
+from warmline.index.segments import Segment, flatten, write_segment
+from warmline.index.service import Indexer
+from warmline.kvcache.prompt import Stable
+from warmline.kvcache.service import ModelHost
+
+from . import corpus, holes
+
+SHORT_SHARE = 0.25  # of lines, for which the model has only the short prompt
+
+
+@dataclass(frozen=True)
+class Case:
+    """One line to be typed."""
+
+    line: bytes
+    recall: Recall
+    odds: Callable[[bytes], np.ndarray] | None
+
+    @property
+    def indent(self) -> int:
+        return len(self.line) - len(self.line.lstrip())
+
+
+class Reader:
+    """The small model, with the prompts that the daemon would give it."""
+
+    def __init__(self) -> None:
+        places = folders()
+        self.host = ModelHost(lambda *event: None, places.cache, places.models)
+        self.loaded = self.host.load(self.host.obtain("small")[1], None)
+
+    def window(self, indexer: Indexer, root: Path, cursor: Cursor, short: bool) -> windows.Window:
+        if short:
+            return windows.short(cursor, self.loaded, Stable(root.name))
+        query = Query(working_set.query(cursor), [root], [], working_set.HITS, code=True)
+        return windows.full(cursor, self.loaded, Stable(root.name), indexer.search(query).hits)
+
+    def odds(self, window: windows.Window, cursor: Cursor) -> Callable[[bytes], np.ndarray]:
+        def after(text: bytes) -> np.ndarray:
+            typed = window.lead(cursor) + text
+            while not (forecast := self.host.forecast(window.prompt, typed)):
+                self.host.warm(window.prompt, typed, 1.0)
+            return forecast.odds
+
+        return after
+
+
+def cases(
+    package: str, count: int, seed: int, reader: Reader | None = None, varied: bool = False
+) -> Iterator[Case]:
+    """With `varied`, also comments, imports, the ends of files, and files with no repository."""
+    rng = random.Random(f"{package} {seed}")
+    with tempfile.TemporaryDirectory() as scratch:
+        root = Path(scratch, corpus.name(package))
+        wanted = (lambda line: bool(line.strip())) if varied else holes.is_code
+        cut = holes.cut(corpus.fetch(package), root, count, seed, wanted)
+        files = sorted(str(path.relative_to(root)) for path in root.rglob("*") if path.is_file())
+        texts = ((path, (root / path).read_text(encoding="utf-8")) for path in files)
+        segment = Segment(write_segment(Path(scratch), texts))
+        indexer = Indexer(lambda *event: None, Path(scratch), Path(scratch))
+        if reader:
+            indexer.open(root)
+            while indexer.update(root, rescan=False).counts.unread:
+                pass
+        for hole in cut:
+            path = str(hole.path.relative_to(root))
+            below = [] if varied and rng.random() < 0.25 else hole.after.split("\n")
+            alone = varied and rng.random() < 0.25
+            segments = [] if alone else [(segment, file_weights(segment, path, {}, [path]))]
+            window, short = None, rng.random() < SHORT_SHARE
+            for i, line in enumerate(hole.lines):
+                above, indent = (
+                    [*hole.before.split("\n")[:-1], *hole.lines[:i]],
+                    holes.indentation(line),
+                )
+                cursor = Cursor("", None, path, [*above, indent, *below], len(above), len(indent))
+                recall = Recall(flatten(joined(above)), flatten(joined(below)), b"", segments)
+                window = window or (reader and reader.window(indexer, root, cursor, short))
+                yield Case(line.encode(), recall, reader and reader.odds(window, cursor))
+        indexer.close(root)

@@ -1,0 +1,1 @@
+"""The process: command line, socket, scheduler, workers and settings."""

@@ -1,0 +1,32 @@
+"""The `warmline` command. An editor's `warmline lsp` is served without loading any library."""
+
+import os
+import sys
+
+# -P keeps the current folder, which may be a stranger's repository, off the import path.
+DAEMON_COMMAND = [sys.executable, "-P", "-m", "warmline.daemon.entry", "--detach"]
+
+
+def main() -> None:
+    # Both libraries read these as they are imported.
+    os.environ["ORT_DISABLE_TELEMETRY"] = os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    # The arrays here are small; a pool of BLAS threads would only spin against llama.cpp's.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    arguments = sys.argv[1:]
+    if arguments in (["lsp"], ["lsp", "--stdio"]):
+        from ..lsp.forwarder import forward
+
+        sys.exit(forward(DAEMON_COMMAND))
+    if arguments == ["--detach"]:
+        if os.fork():
+            os._exit(0)
+        from .server import run
+
+        sys.exit(run(detached=True))
+    from .cli import app
+
+    app(prog_name="warmline")
+
+
+if __name__ == "__main__":
+    main()

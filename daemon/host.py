@@ -1,0 +1,61 @@
+"""A worker process: serves the daemon's calls on one object until the daemon goes away."""
+
+import logging
+import os
+import pickle
+import socket
+import struct
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any
+
+log = logging.getLogger(__name__)
+
+LENGTH = struct.Struct("<I")
+LOG_FORMAT = "%(asctime)s %(process)d %(levelname)s %(name)s: %(message)s"
+
+
+def pack(message: Any) -> bytes:
+    """Pickle is safe here: the other end of this socket pair is our own process."""
+    data = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
+    return LENGTH.pack(len(data)) + data
+
+
+def serve(connection: socket.socket) -> None:
+    stream = connection.makefile("rb")
+    lock = threading.Lock()
+
+    def receive() -> Any:
+        with suppress(OSError, struct.error, EOFError, pickle.UnpicklingError):
+            return pickle.loads(stream.read(*LENGTH.unpack(stream.read(LENGTH.size))))
+        os._exit(0)  # without waiting for the slow thread: every store survives a kill
+
+    def send(*message: Any) -> None:
+        with lock, suppress(OSError):
+            connection.sendall(pack(message))
+
+    def answer(call: int, method: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        try:
+            send("result", call, getattr(service, method)(*args, **kwargs))
+        except BaseException as error:  # a panic in a Rust library is no Exception
+            if not isinstance(error, ValueError):  # those are written for the user
+                log.exception("%s failed", method)
+            send("error", call, str(error) or type(error).__name__)
+
+    factory, arguments = receive()
+    service = factory(lambda *event: send("event", 0, event), *arguments)
+    slow = ThreadPoolExecutor(1)
+    while True:
+        call = receive()
+        if call[1] in service.SLOW:
+            slow.submit(answer, *call)
+        else:
+            answer(*call)
+
+
+if __name__ == "__main__":
+    logging.basicConfig(format=LOG_FORMAT)
+    os.nice(int(sys.argv[2]))
+    serve(socket.socket(fileno=int(sys.argv[1])))

@@ -1,0 +1,64 @@
+"""The lock that makes a daemon the only one, and through which it is stopped."""
+
+import fcntl
+import os
+import signal
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from ..lsp.address import Unreachable
+
+PREDECESSOR_SECONDS = 5  # for the workers of a killed daemon to notice and go
+STOP_SECONDS = 10
+
+
+def acquire(path: Path) -> int:
+    """The descriptor that holds the lock."""
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+    if not _take(descriptor, PREDECESSOR_SECONDS):
+        raise Unreachable(
+            f"Another daemon is running (pid {_pid(descriptor)}); see `warmline stop`."
+        )
+    os.ftruncate(descriptor, 0)
+    os.pwrite(descriptor, b"%d" % os.getpid(), 0)
+    return descriptor
+
+
+def stop_holder(path: Path) -> bool:
+    """Returns once the daemon and its workers are gone; False if there were none."""
+    with path.open("a+b") as file:
+        if _take(file.fileno(), 0):
+            return False
+        family: list[psutil.Process] = []
+        with suppress(psutil.NoSuchProcess, ValueError):
+            daemon = psutil.Process(int(_pid(file.fileno())))
+            family = [daemon, *daemon.children()]
+            daemon.send_signal(signal.SIGTERM)
+        if not _take(file.fileno(), STOP_SECONDS):
+            for process in family:
+                with suppress(psutil.NoSuchProcess):
+                    process.kill()
+            if not _take(file.fileno(), STOP_SECONDS):
+                raise Unreachable(f"The daemon does not stop; it holds {path}.")
+    deadline = time.monotonic() + 2  # for init to reap it
+    while any(process.is_running() for process in family) and time.monotonic() < deadline:
+        time.sleep(0.01)
+    return True
+
+
+def _take(descriptor: int, seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
+    while True:
+        with suppress(BlockingIOError):
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return True
+        if time.monotonic() >= deadline:
+            return False
+        time.sleep(0.01)
+
+
+def _pid(descriptor: int) -> str:
+    return os.pread(descriptor, 20, 0).decode(errors="replace")

@@ -1,0 +1,83 @@
+"""Orders all work: what a user waits for first, then one short piece of background work at a time.
+
+llama.cpp's threads run many times slower beside any other load, so nothing overlaps with them.
+"""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+
+from ..assist.ports import Priority
+
+TYPING_SECONDS = 0.6
+# How long the user must have been still before each kind of work may start.
+PAUSE_SECONDS = {Priority.SNAPSHOT: 1.0, Priority.BACKFILL: 2.5}
+
+
+class Scheduler:
+    def __init__(self) -> None:
+        self._waiting: list[tuple[Priority, asyncio.Future[None]]] = []
+        self._busy = False
+        self._foreground = self._hurried = 0
+        self._last_key = self._last_sign = float("-inf")
+        self._timer: asyncio.Handle | None = None
+
+    @property
+    def typing(self) -> bool:
+        return time.monotonic() - self._last_key < TYPING_SECONDS
+
+    def key_pressed(self) -> None:
+        self._last_key = self._last_sign = time.monotonic()
+
+    def attend(self) -> None:
+        self._last_sign = time.monotonic()
+
+    @contextmanager
+    def foreground(self) -> Iterator[None]:
+        self._foreground += 1
+        try:
+            yield
+        finally:
+            self._foreground -= 1
+            self._review()
+
+    @contextmanager
+    def hurry(self) -> Iterator[None]:
+        self._hurried += 1
+        self._review()
+        try:
+            yield
+        finally:
+            self._hurried -= 1
+
+    @asynccontextmanager
+    async def turn(self, priority: Priority) -> AsyncIterator[None]:
+        granted = asyncio.get_running_loop().create_future()
+        self._waiting.append((priority, granted))
+        self._review()
+        try:
+            await granted
+            yield
+        finally:
+            if not granted.cancelled():
+                self._busy = False
+            self._review()
+
+    def _review(self, delay: float = 0.001) -> None:
+        """Decide a moment from now, once the task that just gave way has asked again."""
+        if self._timer:
+            self._timer.cancel()
+        self._timer = asyncio.get_running_loop().call_later(delay, self._grant)
+
+    def _grant(self) -> None:
+        self._waiting = [entry for entry in self._waiting if not entry[1].done()]
+        if self._busy or self._foreground or not self._waiting:
+            return
+        priority, granted = min(self._waiting, key=lambda entry: entry[0])
+        wait = self._last_sign + PAUSE_SECONDS.get(priority, 0) - time.monotonic()
+        if wait > 0 and not self._hurried:
+            self._review(wait + 0.001)
+        else:
+            self._busy = True
+            granted.set_result(None)

@@ -1,0 +1,1 @@
+"""What is known about the code: files, chunks, stores, ranking and recall."""

@@ -1,0 +1,177 @@
+"""Splits a file into chunks of whole lines that follow its syntax tree.
+
+Whether a chunk ends after a piece depends on that piece alone: always after a definition, and
+otherwise by a hash of its text. So inserting a function makes at most two chunks new, where
+filling chunks up to a size would shift every boundary after it.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import accumulate
+
+import xxhash
+from tree_sitter import Node
+
+from .syntax import Language, language_of, parse
+
+# In characters.
+TYPICAL = 900
+LARGEST = 2400
+SMALL_CLASS = 500
+SIGNATURE = 160
+MAX_DEPTH = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Chunk:
+    start: int
+    end: int  # inclusive
+    text: str
+    symbol: str  # such as `Table.add_row`; empty outside any definition
+    header: str  # the signatures of the definitions that it lies inside
+    signature: str  # the first line of the definition that starts in it
+
+    @property
+    def titled(self) -> str:
+        return f"{self.header}\n{self.text}" if self.header else self.text
+
+    @property
+    def defines(self) -> str:
+        """The bare name of the definition that starts in this chunk, if one does."""
+        return self.symbol.rpartition(".")[2] if self.signature else ""
+
+
+@dataclass(frozen=True)
+class _Scope:
+    symbol: str = ""
+    header: str = ""
+    depth: int = 0
+
+
+@dataclass(frozen=True)
+class _Piece:
+    end: int  # exclusive; it starts where the piece before it ended
+    scope: _Scope
+    closes: bool | None = None  # None leaves it to the hash
+    signature: str = ""
+
+
+def chunk(path: str, text: str) -> list[Chunk]:
+    file = _File(text, language_of(path))
+    chunks: list[Chunk] = []
+    group: list[_Piece] = []
+    first = start = 0
+    for piece in file.pieces():
+        if group and file.size(first, piece.end) > LARGEST + TYPICAL:
+            chunks += file.join(first, group)
+            first, group = start, []
+        group.append(piece)
+        if file.closes(start, piece):
+            chunks += file.join(first, group)
+            first, group = piece.end, []
+        start = piece.end
+    return chunks + file.join(first, group)
+
+
+class _File:
+    def __init__(self, text: str, language: Language | None) -> None:
+        self._source = text.encode()
+        self._language = language
+        self._lines = text.split("\n")
+        self._offsets = [0, *accumulate(len(line) + 1 for line in self._lines)]
+
+    def size(self, start: int, end: int) -> int:
+        return self._offsets[end] - self._offsets[start]
+
+    def pieces(self) -> Iterator[_Piece]:
+        if self._language is None:
+            return self._paragraphs(0, len(self._lines), _Scope())
+        root = parse(self._language, self._source).root_node
+        return self._children(root, 0, len(self._lines), _Scope())
+
+    def closes(self, start: int, piece: _Piece) -> bool:
+        if piece.closes is not None:
+            return piece.closes
+        text = "\n".join(self._lines[start : piece.end]).strip().encode()
+        return xxhash.xxh32_intdigest(text) % TYPICAL < len(text)
+
+    def join(self, start: int, group: list[_Piece]) -> list[Chunk]:
+        filled = [i for i in range(start, group[-1].end if group else 0) if self._lines[i].strip()]
+        if not any(char.isalnum() for i in filled for char in self._lines[i]):
+            return []  # blank lines, or the closing brace of a class
+        named = next((piece for piece in group if piece.signature), group[-1])
+        text = "\n".join(self._lines[filled[0] : filled[-1] + 1])
+        scope = named.scope
+        return [Chunk(filled[0], filled[-1], text, scope.symbol, scope.header, named.signature)]
+
+    def _paragraphs(self, start: int, end: int, scope: _Scope) -> Iterator[_Piece]:
+        for stop in range(start + 1, end + 1):
+            if stop == end or not self._lines[stop].strip():
+                if self.size(start, stop) > LARGEST:
+                    yield from (_Piece(line + 1, scope) for line in range(start, stop))
+                else:
+                    yield _Piece(stop, scope)
+                start = stop
+
+    def _children(self, node: Node, start: int, end: int, scope: _Scope) -> Iterator[_Piece]:
+        """Pieces that cover the lines from `start` to `end`, one or more for each child."""
+        children = node.named_children
+        for child, following in zip(children, [*children[1:], None], strict=False):
+            row, column = child.end_point
+            stop = min(row + (column > 0), end)
+            if stop <= start:
+                continue
+            if child.type.startswith("import") and self.size(start, stop) <= LARGEST:
+                yield _Piece(stop, scope, not (following and following.type.startswith("import")))
+            else:
+                yield from self._node(child, start, stop, scope)
+            start = stop
+        yield from self._paragraphs(start, end, scope)
+
+    def _node(self, node: Node, start: int, end: int, scope: _Scope) -> Iterator[_Piece]:
+        assert self._language
+        size = self.size(max(start, node.start_point[0]), end)
+        deeper = replace(scope, depth=scope.depth + 1)
+        if found := self._definition(node, self._language):
+            definition, name = found
+            signature = self._lines[definition.start_point[0]][:SIGNATURE]
+            own = replace(scope, symbol=f"{scope.symbol}.{name}".strip("."))
+            is_class = definition.type in self._language.classes
+            body = definition.child_by_field_name("body")
+            if size <= (SMALL_CLASS if is_class else LARGEST):
+                yield _Piece(end, own, True, signature)
+                return
+            if body and scope.depth < MAX_DEPTH:
+                inside = _Scope(
+                    own.symbol, f"{scope.header}\n{signature}".strip("\n"), deeper.depth
+                )
+                opening = min(end, max(start, definition.start_point[0] + 1))
+                pieces = [_Piece(opening, own, False, signature)]
+                pieces += self._children(body, opening, end, inside)
+                # The opening stands apart from the first member, and the last ends the definition.
+                member = next((i for i, p in enumerate(pieces) if i and p.signature), 0)
+                while member > 1 and pieces[member - 1].closes is False:
+                    member -= 1
+                for i in (member - 1, -1):
+                    pieces[i] = replace(pieces[i], closes=True)
+                yield from pieces
+                return
+        if size <= LARGEST:
+            yield _Piece(end, scope, False if node.type in ("comment", "decorator") else None)
+        elif node.named_child_count and scope.depth < MAX_DEPTH:
+            yield from self._children(node, start, end, deeper)
+        else:
+            yield from self._paragraphs(start, end, scope)
+
+    def _definition(self, node: Node, language: Language) -> tuple[Node, str] | None:
+        """The function or class that `node` is or wraps, and its name."""
+        name = ""
+        while True:
+            fields = (node.child_by_field_name(field) for field in ("name", "left", "property"))
+            if not name and (label := next(filter(None, fields), None)):
+                name = self._source[label.start_byte : label.end_byte].decode(errors="replace")
+            if node.type in language.functions or node.type in language.classes:
+                return node, name[:SIGNATURE]
+            if node.type not in language.wrappers or not node.named_child_count:
+                return None
+            node = node.named_children[-1]

@@ -1,0 +1,70 @@
+"""The gate between the disk and the index: which files are text worth knowing, and their text."""
+
+import codecs
+import os
+import stat
+from pathlib import Path
+
+from .secrets import is_secret_file, redact
+
+MAX_FILE_BYTES = 2 * 2**20
+MINIFIED_BYTES, MINIFIED_LINE = 4096, 400  # larger than the first, with longer lines on average
+MAX_LINE = 20_000
+DATA_SUFFIXES = (".csv", ".tsv", ".po", ".pot", ".svg", ".map", ".lock", "-lock.json", ".log")
+
+
+class Skipped(Exception):
+    """A file that is not indexed. The argument is the reason that `status` counts it under."""
+
+
+def read_text(root: Path, path: str) -> str:
+    """The file's text with `\\n` line ends and without secrets. May raise FileNotFoundError."""
+    if not path.isprintable() and path != path.encode(errors="replace").decode():
+        raise Skipped("name is not UTF-8")
+    try:
+        status = (root / path).lstat()
+        if stat.S_ISLNK(status.st_mode):
+            raise Skipped("symlink")
+        if not stat.S_ISREG(status.st_mode):
+            raise Skipped("not a regular file")
+        check_name(path)
+        if status.st_size > MAX_FILE_BYTES:
+            raise Skipped("too large")
+        # The flags cover a file that turned into a link or a FIFO since the check above.
+        with open(os.open(root / path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
+            data = file.read(MAX_FILE_BYTES)
+    except (FileNotFoundError, NotADirectoryError) as error:
+        raise FileNotFoundError(path) from error
+    except OSError as error:
+        raise Skipped("unreadable") from error
+    return check_text(decode(data))
+
+
+def check_name(path: str) -> None:
+    if is_secret_file(path):
+        raise Skipped("secret")
+    if path.endswith(DATA_SUFFIXES):
+        raise Skipped("data")
+
+
+def check_text(text: str) -> str:
+    if len(text) > MAX_FILE_BYTES:
+        raise Skipped("too large")
+    if "\0" in text:
+        raise Skipped("binary")
+    if len(text) > MINIFIED_BYTES:
+        lines = text.split("\n")
+        if len(text) > MINIFIED_LINE * len(lines) or max(map(len, lines)) > MAX_LINE:
+            raise Skipped("minified")
+    if not text.strip():
+        raise Skipped("empty")
+    return redact(text)
+
+
+def decode(data: bytes) -> str:
+    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = data.decode("utf-16" if utf16 else "utf-8-sig")
+    except UnicodeDecodeError:
+        text = data.decode("latin-1")
+    return text.replace("\r\n", "\n").replace("\r", "\n")

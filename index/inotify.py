@@ -1,0 +1,32 @@
+"""watchdog's Linux observer, taught to leave ignored folders unwatched.
+
+watchdog has no such option, and one `node_modules` can use up the user's inotify watches.
+"""
+
+import os
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from watchdog.observers.inotify import InotifyEmitter, InotifyObserver, InotifyWatchGroup
+
+# The folder given and all below it that should be watched, parents first.
+Folders = Callable[[str], Iterable[str]]
+
+
+def pruning_observer(folders: Folders) -> InotifyObserver:
+    class Group(InotifyWatchGroup):
+        def _add_all_callbacks(self, path: bytes) -> None:
+            for folder in folders(os.fsdecode(path)):
+                self._add_callback(os.fsencode(folder))
+
+        def _recursive_simulate(self, src_path: bytes) -> list[Any]:
+            return []  # the index walks a new folder itself
+
+    class Emitter(InotifyEmitter):
+        def on_thread_start(self) -> None:
+            path, mask = os.fsencode(self.watch.path), self.get_event_mask_from_filter()
+            self._inotify = Group(self._inotify_fd, path, mask, is_recursive=True)
+
+    observer = InotifyObserver()
+    observer._emitter_class = Emitter
+    return observer

@@ -1,0 +1,77 @@
+"""What passes between the daemon and the index worker."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from .chunks import Chunk
+from .segments import SegmentFile
+
+
+@dataclass(frozen=True)
+class Counts:
+    files: int = 0
+    chunks: int = 0
+    pending: int = 0  # chunks without a vector
+    unread: int = 0  # files that may have changed
+    skipped: dict[str, int] = field(default_factory=dict)
+    untidy: bool = False
+
+
+@dataclass(frozen=True)
+class RecallUpdate:
+    base: SegmentFile | None  # None keeps the one that the daemon has
+    fresh: SegmentFile  # the files that changed since the base was made
+    outdated: list[str]  # their copies in the base, and files that are gone
+    changed: list[str]  # since the last update
+
+
+@dataclass(frozen=True)
+class Update:
+    counts: Counts
+    recency: dict[str, float]
+    recall: RecallUpdate | None
+
+
+@dataclass(frozen=True)
+class Buffer:
+    """An open file of the window that asks."""
+
+    root: Path
+    path: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Query:
+    text: str
+    roots: list[Path]
+    buffers: list[Buffer]
+    limit: int
+    code: bool = False  # the text is code around a cursor, not a question
+
+
+@dataclass(frozen=True)
+class Hit:
+    root: Path
+    path: str
+    chunk: Chunk
+    score: float
+    why: dict[str, float]  # each stage's part of the score
+
+
+@dataclass(frozen=True)
+class Results:
+    hits: list[Hit]
+    strong: bool
+
+
+@dataclass(frozen=True)
+class FileFacts:
+    """What the choice of stable files rests on."""
+
+    path: str
+    size: int
+    is_code: bool
+    importers: int
+    commits: int
+    saved_at: float | None

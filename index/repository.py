@@ -1,0 +1,229 @@
+"""One workspace in the index worker: watch, hash, parse, chunk, store."""
+
+import posixpath
+import re
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from pathlib import Path
+
+import xxhash
+
+from . import git
+from .catalog import Catalog
+from .chunks import chunk
+from .files import Skipped, read_text
+from .ignore import RULE_FILES, Ignore
+from .messages import Counts, FileFacts, RecallUpdate, Update
+from .saves import Saves
+from .segments import SegmentFile, write_segment
+from .store import StoredFile
+from .syntax import language_of
+from .watcher import Watcher
+
+MAX_FILES = 200_000
+BATCH_SECONDS = 0.15
+MAX_SAVES_AT_ONCE = 20  # more is a checkout or a formatter, and says nothing of the user's focus
+RACY_NANOSECONDS = 2 * 10**9
+MAX_FRESH_CHARACTERS = 400_000  # the fresh segment is sorted again on every save
+
+IMPORT = re.compile(r"^(?:import |from |\} from |.*\brequire\().*", re.MULTILINE)
+
+
+class Repository:
+    def __init__(
+        self, root: Path, folder: Path, wake: Callable[[], None], warn: Callable[[str], None]
+    ) -> None:
+        self.root = root
+        self.catalog = Catalog(folder)
+        self.saves = Saves(folder)
+        self._folder, self._wake, self._warn = folder, wake, warn
+        self._lock = threading.Lock()
+        self._touched = {""}  # from the watcher's thread
+        self._unread: dict[str, bool] = {}  # and whether a write to it was seen
+        self._stamps: dict[str, tuple[int, ...]] = {}
+        self._skipped: dict[str, str] = {}
+        self._changed: list[str] = []  # since the queue was last empty
+        self._written: dict[str, int] = {}  # likewise, with the time of writing
+        self._fresh: set[str] | None = None  # changed since recall's base segment, if there is one
+        self._imports: dict[str, set[str]] = {}
+        self._commits: Counter[str] | None = None
+        self._is_new = not self.catalog.files
+        self.ignore = Ignore(root)
+        self._watcher = self._watch()
+
+    def close(self) -> None:
+        if self._watcher:
+            self._watcher.close()
+
+    def touch(self, path: str) -> None:
+        with self._lock:
+            was_idle = not self._touched
+            self._touched.add(path)
+        if was_idle:
+            self._wake()
+
+    def counts(self) -> Counts:
+        catalog = self.catalog
+        skipped = dict(Counter(self._skipped.values()))
+        sizes = len(catalog.files), catalog.chunks, catalog.pending, len(self._unread)
+        return Counts(*sizes, skipped, catalog.store.untidy)
+
+    def update(self, rescan: bool) -> Update:
+        """Take in a batch of changes. Call again while its counts have unread files."""
+        self._queue(rescan)
+        changes: dict[str, StoredFile | None] = {}
+        deadline = time.monotonic() + BATCH_SECONDS
+        while self._unread and time.monotonic() < deadline:
+            changes |= self._read(*self._unread.popitem())
+        self.catalog.replace(changes)
+        self._changed += changes
+        for path in changes:
+            self._imports.pop(path, None)
+        recall = None if self._unread else self._settle()
+        return Update(self.counts(), self.saves.recency(), recall)
+
+    def text(self, path: str) -> str:
+        file = self.catalog.files.get(path)
+        return "".join(f"{chunk.text}\n" for chunk in file.chunks) if file else ""
+
+    def outline(self, path: str) -> str:
+        chunks = self.catalog.files[path].chunks if path in self.catalog.files else []
+        public = [c for c in chunks if c.defines and not re.search(r"(^|\.)_", c.symbol)]
+        return "".join(f"{chunk.signature}\n" for chunk in public)
+
+    def facts(self) -> list[FileFacts]:
+        if self._commits is None:
+            self._commits = git.changes(self.root)
+        for path in self.catalog.files.keys() - self._imports.keys():
+            lines = IMPORT.findall(self.text(path)) if language_of(path) else []
+            self._imports[path] = set(re.findall(r"\w+", " ".join(lines)))
+        mentions = Counter(word for words in self._imports.values() for word in words)
+        namesakes = Counter(map(_stem, self.catalog.files))
+        return [
+            FileFacts(
+                path,
+                sum(len(chunk.text) + 1 for chunk in file.chunks),
+                language_of(path) is not None,
+                mentions[_stem(path)] // namesakes[_stem(path)],
+                self._commits[path],
+                self.saves.times.get(path),
+            )
+            for path, file in self.catalog.files.items()
+        ]
+
+    def _watch(self) -> Watcher | None:
+        try:
+            return Watcher(self.root, self.ignore, self._notice)
+        except OSError as error:
+            self._warn(
+                f"Cannot watch {self.root} ({error.strerror}). Saves from the editor are still "
+                "indexed; run `warmline index` after other changes."
+            )
+            return None
+
+    def _notice(self, path: str) -> None:
+        if posixpath.basename(path) in RULE_FILES:
+            if not self.ignore.excludes(posixpath.dirname(path), True):
+                self.touch(path)
+        elif not self.ignore.excludes(path, (self.root / path).is_dir()):
+            self.touch(path)
+
+    def _queue(self, rescan: bool) -> None:
+        with self._lock:
+            touched, self._touched = self._touched, set()
+        if rescan or any(posixpath.basename(path) in RULE_FILES for path in touched):
+            touched.add("")
+            if self.ignore.is_outdated():
+                self.close()
+                self.ignore = Ignore(self.root)
+                self._watcher = self._watch()
+        folders = {p for p in touched if p not in self._stamps or self._is_folder(p)}
+        if folders:
+            known = [*self.catalog.files, *self._skipped]
+            prefixes = ("",) if "" in folders else tuple(f"{folder}/" for folder in folders)
+            present = self._files_in([""] if "" in folders else folders)
+            gone = [path for path in known if path.startswith(prefixes) and path not in present]
+            for path in gone:
+                self._stamps.pop(path, None)
+            # Taken from the end: code before other text, and files seen to be written before both.
+            for path in sorted([*present, *gone], key=lambda path: language_of(path) is not None):
+                if path not in self._stamps or self._stamps[path] != self._stamp(path):
+                    self._unread.setdefault(path, False)
+        for path in touched - {""}:
+            self._unread.pop(path, None)
+            self._unread[path] = True
+
+    def _is_folder(self, path: str) -> bool:
+        return not path or ((self.root / path).is_dir() and not (self.root / path).is_symlink())
+
+    def _files_in(self, folders: Iterable[str]) -> set[str]:
+        found: set[str] = set()
+        for folder in folders:
+            if self._is_folder(folder) and not self.ignore.excludes(folder, True):
+                for path, is_folder in self.ignore.walk(folder):
+                    if not is_folder:
+                        found.add(path)
+                    if len(found) > MAX_FILES:
+                        raise ValueError(
+                            f"{self.root} has more than {MAX_FILES:,} files. Open a smaller "
+                            "folder, or leave some out with .warmlineignore."
+                        )
+        return found
+
+    def _stamp(self, path: str) -> tuple[int, ...]:
+        with suppress(OSError):
+            status = (self.root / path).lstat()
+            return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
+        return ()
+
+    def _read(self, path: str, written: bool) -> dict[str, StoredFile | None]:
+        """The change, if any, that `path` brings to the catalog."""
+        known = self.catalog.files.get(path)
+        before, stamp = self._stamps.pop(path, None), self._stamp(path)
+        self._skipped.pop(path, None)
+        try:
+            if self.ignore.excludes(path) or (written and self._is_folder(path)):
+                raise FileNotFoundError(path)
+            self._stamps[path] = stamp
+            text = read_text(self.root, path)
+        except (FileNotFoundError, Skipped) as error:
+            if isinstance(error, Skipped):
+                self._skipped[path] = str(error)
+            else:
+                self._stamps.pop(path, None)
+            return {path: None} if known else {}
+        digest = xxhash.xxh3_64_hexdigest(text.encode())
+        same = known and known.digest == digest
+        if stamp and (not same or (before and before[0] != stamp[0])):
+            self._written[path] = stamp[0]
+        if stamp and time.time_ns() - stamp[1] < RACY_NANOSECONDS:
+            self._stamps[path] = stamp[:1]  # a write in the same clock tick would leave no trace
+        return {} if same else {path: StoredFile(digest, chunk(path, text))}
+
+    def _settle(self) -> RecallUpdate | None:
+        """Finish a run of changes."""
+        if not self._is_new and 0 < len(self._written) <= MAX_SAVES_AT_ONCE:
+            self.saves.record(sorted(self._written, key=lambda path: -self._written[path]))
+        changed, self._changed, self._written, self._is_new = self._changed, [], {}, False
+        if self.catalog.store.slow:
+            self.catalog.compact()
+        if self._fresh is not None:
+            if not changed:
+                return None
+            self._fresh.update(changed)
+            if sum(len(self.text(path)) for path in self._fresh) <= MAX_FRESH_CHARACTERS:
+                return RecallUpdate(None, self._segment(self._fresh), sorted(self._fresh), changed)
+        self._fresh = set()
+        return RecallUpdate(self._segment(self.catalog.files), self._segment([]), [], changed)
+
+    def _segment(self, paths: Iterable[str]) -> SegmentFile:
+        return write_segment(self._folder, ((path, self.text(path)) for path in sorted(paths)))
+
+
+def _stem(path: str) -> str:
+    """The name under which a file is imported."""
+    folder, name = posixpath.split(posixpath.splitext(path)[0])
+    return posixpath.basename(folder) if name in ("__init__", "index") else name

@@ -1,0 +1,108 @@
+"""The index worker's interface. Importing it loads neither LanceDB nor the embedder."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import xxhash
+
+from .embedder import MODEL, Embedder
+from .messages import Counts, FileFacts, Query, Results, Update
+
+if TYPE_CHECKING:
+    from .repository import Repository
+
+EMBED_SECONDS = 0.08  # how long a keystroke can find the embedder still running
+EMBED_BATCH = 64
+
+
+class Indexer:
+    # These write, one at a time, on a thread of their own; searches go on beside them.
+    SLOW = (
+        "open",
+        "close",
+        "erase",
+        "update",
+        "load_embedder",
+        "embed",
+        "compact",
+        "facts",
+        "texts",
+    )
+
+    def __init__(self, emit: Callable[..., None], cache: Path, models: Path) -> None:
+        self._emit, self._cache, self._models = emit, cache, models
+        self._repositories: dict[Path, Repository] = {}
+        self._embedder: Embedder | None = None
+
+    def open(self, root: Path) -> None:
+        from .repository import Repository
+
+        self.close(root)
+        self._repositories[root] = Repository(
+            root,
+            self._folder(root),
+            lambda: self._emit("changed", root),
+            lambda message: self._emit("warning", root, message),
+        )
+
+    def close(self, root: Path) -> None:
+        if repository := self._repositories.pop(root, None):
+            repository.close()
+
+    def erase(self, root: Path) -> None:
+        from .store import erase
+
+        self.close(root)
+        erase(self._folder(root))
+
+    def touch(self, root: Path, path: str) -> None:
+        if repository := self._repositories.get(root):
+            repository.touch(path)
+
+    def update(self, root: Path, rescan: bool) -> Update:
+        return self._repositories[root].update(rescan)
+
+    def load_embedder(self) -> None:
+        try:
+            self._embedder = self._embedder or Embedder(self._models)
+        except Exception as error:  # fastembed passes on whatever its download or runtime raises
+            raise ValueError(
+                f"Cannot load the embedding model {MODEL}, so search uses words alone: {error}"
+            ) from error
+
+    def embed(self, root: Path, first: list[str]) -> tuple[int, Counts]:
+        """Embed a few chunks, those of the paths `first` before others; returns how many."""
+        assert self._embedder
+        repository = self._repositories[root]
+        deadline = time.monotonic() + EMBED_SECONDS
+        done = 0
+        for key, chunk in repository.catalog.unembedded(first, EMBED_BATCH).items():
+            repository.catalog.add_vector(key, self._embedder.embed(chunk.titled))
+            done += 1
+            if time.monotonic() > deadline:
+                break
+        return done, repository.counts()
+
+    def compact(self, root: Path) -> Counts:
+        self._repositories[root].catalog.compact()
+        return self._repositories[root].counts()
+
+    def facts(self, root: Path) -> list[FileFacts]:
+        return self._repositories[root].facts()
+
+    def texts(self, root: Path, paths: list[str]) -> list[tuple[str, str]]:
+        """Each file's text and its outline."""
+        repository = self._repositories[root]
+        return [(repository.text(path), repository.outline(path)) for path in paths]
+
+    def search(self, query: Query) -> Results:
+        from .ranking import search
+
+        repositories = [found for root in query.roots if (found := self._repositories.get(root))]
+        embedder = None if query.code else self._embedder
+        return search(query, repositories, embedder.embed(query.text) if embedder else None)
+
+    def _folder(self, root: Path) -> Path:
+        return self._cache / "index" / xxhash.xxh3_64_hexdigest(bytes(root))

@@ -1,0 +1,1 @@
+"""The language model: llama.cpp, model files, prompts and KV states."""

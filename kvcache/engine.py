@@ -1,0 +1,129 @@
+"""llama.cpp's low-level calls. They can abort the process, so only the model worker makes them."""
+
+import ctypes
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import llama_cpp
+import numpy as np
+
+from .models import ModelError
+from .vocabulary import Tokens, Vocabulary
+
+llama: Any = llama_cpp  # its annotations name ctypes types where the calls take plain numbers
+
+SEQUENCES = 2  # one answers keystrokes while its replacement is built in the other
+MAX_BATCH = 128
+MAX_OUTPUTS = 16
+ALL_LAYERS = 999
+
+
+@llama.llama_log_callback
+def _discard_log(level: int, text: bytes, data: ctypes.c_void_p) -> None:
+    pass
+
+
+@dataclass(frozen=True)
+class Options:
+    """What shapes a context, and therefore the bytes of its saved states."""
+
+    tokens: int
+    flash_attention: bool
+
+
+class Weights:
+    def __init__(self, path: Path) -> None:
+        llama.llama_log_set(_discard_log, ctypes.c_void_p(0))
+        llama.llama_backend_init()
+        self.gpu = llama.llama_supports_gpu_offload()
+        params = llama.llama_model_default_params()
+        params.n_gpu_layers = ALL_LAYERS if self.gpu else 0
+        self.model: Any = llama.llama_model_load_from_file(bytes(path), params)
+        if not self.model:
+            raise ModelError(f"llama.cpp cannot load {path}: it is damaged or of an unknown kind.")
+        self.vocabulary = Vocabulary(self.model)
+        self.window = llama.llama_model_n_ctx_train(self.model)
+
+
+class Engine:
+    """One context whose sequences each hold `options.tokens` tokens."""
+
+    def __init__(self, weights: Weights, options: Options, threads: int) -> None:
+        params = llama.llama_context_default_params()
+        # Separate caches: with a unified one, every step attends over both sequences' cells.
+        params.kv_unified = False
+        params.n_seq_max = SEQUENCES
+        params.n_ctx = options.tokens * SEQUENCES
+        params.n_batch = params.n_ubatch = MAX_BATCH
+        params.n_outputs_max = MAX_OUTPUTS
+        params.n_threads = params.n_threads_batch = threads
+        params.flash_attn_type = int(options.flash_attention)
+        params.swa_full = True  # keeps a sliding-window model's state cuttable
+        params.no_perf = True
+        self._context: Any = llama.llama_init_from_model(weights.model, params)
+        if not self._context:
+            raise ModelError("llama.cpp cannot create a context for this model.")
+        self._memory: Any = llama.llama_get_memory(self._context)
+        self._batch = llama.llama_batch_init(MAX_BATCH, 0, 1)
+        self.vocabulary = weights.vocabulary
+        self.options = options
+        self.held: list[Tokens] = [()] * SEQUENCES
+
+    def close(self) -> None:
+        llama.llama_batch_free(self._batch)
+        llama.llama_free(self._context)
+
+    def set_threads(self, threads: int) -> None:
+        llama.llama_set_n_threads(self._context, threads, threads)
+
+    def append(self, sequence: int, tokens: Tokens, outputs: int = 0) -> list[np.ndarray]:
+        """Decode one batch. The logits of its last `outputs` tokens last until the next call."""
+        start = len(self.held[sequence])
+        if not 0 < len(tokens) <= MAX_BATCH or outputs > MAX_OUTPUTS:
+            raise ModelError(f"llama.cpp would abort on a batch of {len(tokens)} tokens.")
+        batch = self._batch
+        batch.n_tokens = len(tokens)
+        first_output = len(tokens) - outputs
+        for i, token in enumerate(tokens):
+            batch.token[i] = token
+            batch.pos[i] = start + i
+            batch.n_seq_id[i] = 1
+            batch.seq_id[i][0] = sequence
+            batch.logits[i] = i >= first_output
+        if status := llama.llama_decode(self._context, batch):
+            self.cut(sequence, 0)
+            raise ModelError(f"llama.cpp failed to decode (status {status}).")
+        llama.llama_synchronize(self._context)
+        self.held[sequence] += tokens
+        shape = (self.vocabulary.size,)
+        return [
+            np.ctypeslib.as_array(llama.llama_get_logits_ith(self._context, i), shape)
+            for i in range(first_output, len(tokens))
+        ]
+
+    def cut(self, sequence: int, length: int) -> None:
+        """Keep the first `length` tokens, or none where the state cannot be cut (recurrent)."""
+        if length and length >= len(self.held[sequence]):
+            return
+        if not llama.llama_memory_seq_rm(self._memory, sequence, length, -1):
+            llama.llama_memory_seq_rm(self._memory, sequence, -1, -1)
+            length = 0
+        self.held[sequence] = self.held[sequence][:length]
+
+    def save(self, sequence: int) -> np.ndarray:
+        state = np.empty(llama.llama_state_seq_get_size(self._context, sequence), np.uint8)
+        llama.llama_state_seq_get_data(self._context, _pointer(state), state.size, sequence)
+        return state
+
+    def restore(self, sequence: int, tokens: Tokens, state: np.ndarray) -> bool:
+        self.cut(sequence, 0)
+        if not llama.llama_state_seq_set_data(self._context, _pointer(state), state.size, sequence):
+            self.cut(sequence, 0)
+            return False
+        self.held[sequence] = tokens
+        return True
+
+
+def _pointer(state: np.ndarray) -> Any:
+    return state.ctypes.data_as(ctypes.POINTER(ctypes.c_uint8))

@@ -1,0 +1,145 @@
+"""Model profiles, and the folder that holds downloaded and converted weights."""
+
+import fcntl
+import os
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+# Called with a file's name, the bytes fetched so far and the bytes in all.
+Progress = Callable[[str, int, int], None]
+
+
+class ModelError(ValueError):
+    """A model cannot be had or used. The message is meant for the user."""
+
+
+@dataclass(frozen=True)
+class Profile:
+    name: str
+    repo: str
+    file: str
+    megabytes: int
+    converted: bool = False  # the hub holds safetensors, from which `file` is made
+
+
+SMALL = Profile(
+    "small", "HuggingFaceTB/SmolLM2-135M-Instruct", "smollm2-135m-instruct-q8_0.gguf", 145, True
+)
+CPU_DEFAULT = Profile(
+    "qwen-0.5b", "ggml-org/Qwen2.5-Coder-0.5B-Q8_0-GGUF", "qwen2.5-coder-0.5b-q8_0.gguf", 531
+)
+GPU_DEFAULT = Profile(
+    "qwen-1.5b", "ggml-org/Qwen2.5-Coder-1.5B-Q8_0-GGUF", "qwen2.5-coder-1.5b-q8_0.gguf", 1650
+)
+PROFILES = {profile.name: profile for profile in (CPU_DEFAULT, GPU_DEFAULT, SMALL)}
+SAFETENSORS_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
+
+
+def default_profile() -> Profile:
+    from llama_cpp import llama_supports_gpu_offload
+
+    return GPU_DEFAULT if llama_supports_gpu_offload() else CPU_DEFAULT
+
+
+def obtain(name: str, folder: Path, progress: Progress) -> Path:
+    """The GGUF file for a profile, an imported model or a path; downloads it if need be."""
+    if profile := PROFILES.get(name):
+        return _pull(profile, folder, progress)
+    for path in (folder / f"{name}.gguf", Path(name).expanduser()):
+        if path.is_file():
+            _check_gguf(path)
+            return path
+    known = ", ".join(["default", *PROFILES, "none"])
+    raise ModelError(f"The model {name!r} is not a GGUF file, an imported model or one of {known}.")
+
+
+def installed(folder: Path) -> list[dict[str, Any]]:
+    """Every profile and imported model, with its path where it is on disk."""
+    found = {path.name: path for path in sorted(folder.glob("*.gguf"))}
+    rows: list[dict[str, Any]] = []
+    for profile in PROFILES.values():
+        path = found.pop(profile.file, None)
+        rows.append(_row(profile.name, profile.repo, profile.megabytes, path))
+    rows += [_row(p.stem, "imported", round(p.stat().st_size / 1e6), p) for p in found.values()]
+    return rows
+
+
+def import_model(source: Path, name: str, folder: Path) -> Path:
+    """Convert a folder of Llama-family safetensors into the model called `name`."""
+    from .convert import convert
+
+    if name in {*PROFILES, "default", "none", ""} or os.sep in name:
+        raise ModelError(f"{name!r} cannot name an imported model; choose another with --name.")
+    target = folder / f"{name}.gguf"
+    if target.exists():
+        raise ModelError(f"{target} exists; remove it, or choose another name with --name.")
+    with _staging(folder) as scratch:
+        convert(source, scratch / target.name)
+        (scratch / target.name).replace(target)
+    return target
+
+
+def _row(name: str, source: str, megabytes: int, path: Path | None) -> dict[str, Any]:
+    return {"name": name, "source": source, "megabytes": megabytes, "path": path and str(path)}
+
+
+def _check_gguf(path: Path) -> None:
+    try:
+        with path.open("rb") as file:
+            magic = file.read(4)
+    except OSError as error:
+        raise ModelError(f"Cannot read the model {path}: {error.strerror}.") from error
+    if magic != b"GGUF":
+        raise ModelError(f"{path} is not a GGUF file.")
+
+
+@contextmanager
+def _staging(folder: Path) -> Iterator[Path]:
+    """A scratch folder beside the models, held by one process at a time."""
+    folder.mkdir(parents=True, exist_ok=True)
+    with (folder / ".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        with tempfile.TemporaryDirectory(dir=folder, prefix=".partial-") as scratch:
+            yield Path(scratch)
+
+
+def _pull(profile: Profile, folder: Path, progress: Progress) -> Path:
+    target = folder / profile.file
+    if target.exists():
+        return target
+    with _staging(folder) as scratch:
+        if target.exists():  # another process fetched it while this one waited for the lock
+            return target
+        for file in SAFETENSORS_FILES if profile.converted else (profile.file,):
+            _download(profile.repo, file, scratch, progress)
+        if profile.converted:
+            from .convert import convert
+
+            convert(scratch, scratch / profile.file)
+        _check_gguf(scratch / profile.file)
+        (scratch / profile.file).replace(target)
+    return target
+
+
+def _download(repo: str, file: str, into: Path, progress: Progress) -> None:
+    from huggingface_hub import hf_hub_download
+    from tqdm import tqdm
+
+    class Reporter(tqdm):
+        def __init__(self, *args: Any, **options: Any) -> None:
+            options.pop("name", None)
+            super().__init__(*args, **{**options, "disable": False, "file": sink})
+
+        def display(self, msg: str | None = None, pos: int | None = None) -> None:
+            progress(file, int(self.n), int(self.total or 0))
+
+    try:
+        with open(os.devnull, "w") as sink:
+            hf_hub_download(repo, file, local_dir=into, tqdm_class=Reporter)
+    except Exception as error:  # the hub's client raises its own, its HTTP library's and the OS's
+        cause = str(error.__cause__ or error).strip().partition("\n")[0]
+        raise ModelError(f"Cannot download {repo} from Hugging Face: {cause}") from error

@@ -1,0 +1,129 @@
+"""Which tokens are in the KV cache: two live sequences, and states parked in RAM behind them."""
+
+from collections.abc import Callable, Iterable
+
+import numpy as np
+
+from .engine import MAX_BATCH, SEQUENCES, Engine
+from .vocabulary import Tokens
+
+# Losing fewer tokens than this is cheaper than moving to the other sequence.
+WORTH_KEEPING = 48
+PARKED_BYTES = 192 * 2**20
+
+
+def common_length(a: Tokens, b: Tokens) -> int:
+    low, high = 0, min(len(a), len(b))
+    while low < high:  # slices compare in C, which beats a loop over every token
+        middle = (low + high + 1) // 2
+        low, high = (middle, high) if a[low:middle] == b[low:middle] else (low, middle - 1)
+    return low
+
+
+class Sequences:
+    def __init__(self, engine: Engine, threads: Callable[[int], int]) -> None:
+        """`threads` says how many to use for a batch of a given size."""
+        self.engine = engine
+        self._threads = threads
+        self.decoded = 0
+        self._by_last_use = list(range(SEQUENCES))
+        self._parked: dict[Tokens, np.ndarray] = {}  # least recently used first
+        self._pinned: dict[str, tuple[Tokens, np.ndarray]] = {}
+
+    def missing(self, tokens: Tokens) -> int:
+        """How many of `tokens` would have to be decoded."""
+        known = (*self.engine.held, *self._stored())
+        return len(tokens) - max(common_length(tokens, other) for other in known)
+
+    def prefill(self, tokens: Tokens, limit: int) -> int:
+        """Decode at most `limit` more of `tokens`; returns how many are still missing."""
+        sequence = self._claim(tokens)
+        done = common_length(tokens, self.engine.held[sequence])
+        if done == len(tokens):
+            return 0
+        self.engine.cut(sequence, done)
+        done = len(self.engine.held[sequence])
+        batch = tokens[done : done + min(limit, MAX_BATCH)]
+        self._append(sequence, batch, 0)
+        return len(tokens) - done - len(batch)
+
+    def logits(self, tokens: Tokens) -> np.ndarray:
+        """What the model expects after `tokens`."""
+        sequence = self._claim(tokens)
+        # A state holds no logits, so the last token is always decoded.
+        self.engine.cut(sequence, common_length(tokens[:-1], self.engine.held[sequence]))
+        rest = tokens[len(self.engine.held[sequence]) :]
+        while len(rest) > MAX_BATCH:
+            self._append(sequence, rest[:MAX_BATCH], 0)
+            rest = rest[MAX_BATCH:]
+        return self._append(sequence, rest, 1)[0]
+
+    def export(self, tokens: Tokens) -> np.ndarray:
+        """The state of exactly `tokens`."""
+        while self.prefill(tokens, MAX_BATCH):
+            pass
+        sequence = self._claim(tokens)
+        if self.engine.held[sequence] != tokens:
+            self._park(sequence)
+            self.engine.cut(sequence, len(tokens))
+            while self.prefill(tokens, MAX_BATCH):  # a state that cannot be cut starts over
+                pass
+        return self.engine.save(sequence)
+
+    def pin(self, owner: str, tokens: Tokens, state: np.ndarray) -> bool:
+        """Keep `state` until `owner` pins another. False if llama.cpp does not accept it."""
+        if not self.engine.restore(self._vacate(), tokens, state):
+            return False
+        self._pinned[owner] = (tokens, state)
+        return True
+
+    def unpin(self, owner: str) -> None:
+        self._pinned.pop(owner, None)
+
+    def _stored(self) -> dict[Tokens, np.ndarray]:
+        return dict(self._pinned.values()) | self._parked
+
+    def _append(self, sequence: int, tokens: Tokens, outputs: int) -> list[np.ndarray]:
+        self.decoded += len(tokens)
+        self.engine.set_threads(self._threads(len(tokens)))
+        return self.engine.append(sequence, tokens, outputs)
+
+    def _claim(self, tokens: Tokens) -> int:
+        """A live sequence that holds the longest known prefix of `tokens` and may be cut there."""
+        held, stored = self.engine.held, self._stored()
+        shared = [common_length(tokens, live) for live in held]
+        best = max(range(SEQUENCES), key=lambda s: (shared[s], -len(held[s])))
+        source = _closest(tokens, stored)
+        if common_length(tokens, source) > shared[best]:
+            best = self._vacate()
+            if self._parked.pop(source, None) is not None:
+                self._parked[source] = stored[source]
+            self.engine.restore(best, source, stored[source])
+        elif shared[best] < len(tokens) and len(held[best]) - shared[best] > WORTH_KEEPING:
+            origin, best = best, self._vacate()
+            if origin != best and shared[origin] > shared[best]:
+                self.engine.restore(best, held[origin], self.engine.save(origin))
+            self.engine.cut(best, shared[origin])
+        self._by_last_use.remove(best)
+        self._by_last_use.append(best)
+        return best
+
+    def _vacate(self) -> int:
+        sequence = self._by_last_use[0]
+        self._park(sequence)
+        return sequence
+
+    def _park(self, sequence: int) -> None:
+        tokens = self.engine.held[sequence]
+        known = common_length(tokens, _closest(tokens, self._stored()))
+        if len(tokens) - known <= WORTH_KEEPING:
+            return
+        for older in [t for t in self._parked if len(t) - common_length(t, tokens) < WORTH_KEEPING]:
+            del self._parked[older]
+        self._parked[tokens] = self.engine.save(sequence)
+        while sum(state.size for state in self._parked.values()) > PARKED_BYTES:
+            del self._parked[next(iter(self._parked))]
+
+
+def _closest(tokens: Tokens, others: Iterable[Tokens]) -> Tokens:
+    return max(others, key=lambda other: (common_length(tokens, other), -len(other)), default=())

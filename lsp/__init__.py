@@ -1,0 +1,1 @@
+"""The protocol: forwarder, framing, positions and handlers."""

@@ -1,0 +1,87 @@
+"""Finding the user's daemon, and starting it. Uses only the standard library."""
+
+import fcntl
+import hashlib
+import os
+import select
+import socket
+import stat
+import subprocess
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+VERSION = "0.1.0"
+START_SECONDS = 30
+
+
+class Unreachable(Exception):
+    """The daemon cannot be reached or started. The message is meant for the user."""
+
+
+@dataclass(frozen=True)
+class Address:
+    socket: Path  # its name has the version, so a new client never talks to an old daemon
+    lock: Path  # held by the daemon and its workers, whatever their version; has the daemon's pid
+    start_lock: Path
+
+
+def home() -> Path | None:
+    chosen = os.environ.get("WARMLINE_HOME")
+    return Path(chosen).expanduser().resolve() if chosen else None
+
+
+def address() -> Address:
+    # A socket's path is limited to about 100 bytes, so it cannot lie in WARMLINE_HOME. Nor does
+    # it depend on TMPDIR or XDG_RUNTIME_DIR, which differ between an editor and a terminal.
+    folder = Path(f"/tmp/warmline-{os.getuid()}")
+    try:
+        folder.mkdir(mode=0o700, exist_ok=True)
+        status = folder.lstat()
+    except OSError as error:
+        raise Unreachable(f"Cannot create {folder}: {error.strerror}.") from error
+    if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.getuid() or status.st_mode & 0o077:
+        raise Unreachable(f"{folder} is not a folder that only you can open. Remove it.")
+    name = hashlib.sha256(bytes(home() or Path.home())).hexdigest()[:16]
+    return Address(*(folder / f"{name}{end}" for end in (f"-{VERSION}.sock", ".lock", ".start")))
+
+
+def connect(command: list[str]) -> socket.socket:
+    """A connection to the daemon, which `command` starts if none is listening."""
+    where = address()
+    if connection := _try(where):
+        return connection
+    with where.start_lock.open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        return _try(where) or _start(command, where)
+
+
+def _try(where: Address) -> socket.socket | None:
+    connection = socket.socket(socket.AF_UNIX)
+    with suppress(OSError):
+        connection.connect(str(where.socket))
+        return connection
+    connection.close()
+    return None
+
+
+def _start(command: list[str], where: Address) -> socket.socket:
+    """`command` forks, which puts the daemon out of reach of an editor that kills its children.
+
+    The daemon keeps the pipe until it listens, and writes to it only to say why it cannot.
+    """
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen(
+        command, stdin=quiet, stdout=quiet, stderr=subprocess.PIPE, start_new_session=True
+    ) as starter:
+        assert starter.stderr
+        said, deadline = b"", time.monotonic() + START_SECONDS
+        while select.select([starter.stderr], [], [], max(0, deadline - time.monotonic()))[0]:
+            if not (more := os.read(starter.stderr.fileno(), 4096)):
+                break
+            said += more
+    if connection := _try(where):
+        return connection
+    reason = said.decode(errors="replace").strip().rpartition("\n")[2] or "It gave no reason."
+    raise Unreachable(f"The daemon did not start. {reason}")

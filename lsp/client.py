@@ -1,0 +1,133 @@
+"""A small blocking client, for the command line, the benchmarks and the tests."""
+
+import itertools
+import socket
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, BinaryIO, Self
+
+from . import framing
+
+Json = dict[str, Any]
+
+
+class RequestFailed(Exception):
+    def __init__(self, code: int, message: str) -> None:
+        super().__init__(message)
+        self.code = code
+
+
+class Client:
+    def __init__(self, reader: BinaryIO, writer: BinaryIO) -> None:
+        self.on_notification: Callable[[str, Any], None] = lambda method, params: None
+        self._reader, self._writer = reader, writer
+        self._ids = itertools.count(1)
+        self._replies: dict[int | None, Future[Any]] = {}
+        self._lock = threading.Lock()
+        self._lost = False
+        threading.Thread(target=self._read, daemon=True).start()
+
+    @classmethod
+    def over(cls, connection: socket.socket) -> Self:
+        with connection:  # the files keep it open
+            return cls(connection.makefile("rb"), connection.makefile("wb"))
+
+    def initialize(self, folders: list[Path], encoding: str = "utf-32", **options: Any) -> Json:
+        capabilities = {
+            "general": {"positionEncodings": [encoding]},
+            "window": {"workDoneProgress": True},
+            "textDocument": {"inlineCompletion": {}},
+        }
+        result = self.request(
+            "initialize",
+            capabilities=capabilities,
+            workspaceFolders=[{"uri": folder.as_uri(), "name": folder.name} for folder in folders],
+            initializationOptions=options,
+        )
+        self.notify("initialized")
+        return result
+
+    def close(self) -> None:
+        with suppress(OSError, ValueError):
+            self.notify("exit")
+            self._writer.close()
+
+    def write(self, data: bytes) -> None:
+        with self._lock, suppress(ConnectionError):  # the reader then fails every request
+            self._writer.write(data)
+            self._writer.flush()
+
+    def notify(self, method: str, **params: Any) -> None:
+        self.write(
+            framing.encode(method=method, **({} if method == "exit" else {"params": params}))
+        )
+
+    def expect(self, request: int | None) -> Future[Any]:
+        """The reply with this id; None is that of a message too malformed to have one."""
+        reply = self._replies[request] = Future()
+        if self._lost:
+            self._fail_all()
+        return reply
+
+    def send(self, method: str, **params: Any) -> tuple[int, Future[Any]]:
+        reply = self.expect(request := next(self._ids))
+        self.write(
+            framing.encode(id=request, method=method, **({"params": params} if params else {}))
+        )
+        return request, reply
+
+    def request(self, method: str, **params: Any) -> Any:
+        return self.send(method, **params)[1].result()
+
+    def open(self, uri: str, text: str, language: str = "") -> None:
+        item = {"uri": uri, "languageId": language, "version": 0, "text": text}
+        self.notify("textDocument/didOpen", textDocument=item)
+
+    def insert(self, uri: str, line: int, character: int, text: str) -> None:
+        position = {"line": line, "character": character}
+        change = {"range": {"start": position, "end": position}, "text": text}
+        document = {"uri": uri, "version": 1}
+        self.notify("textDocument/didChange", textDocument=document, contentChanges=[change])
+
+    def focus(self, uri: str, line: int, character: int) -> None:
+        self.notify("warmline/didFocus", **place(uri, line, character))
+
+    def complete(
+        self, uri: str, line: int, character: int, invoked: bool = False
+    ) -> tuple[int, Future[Any]]:
+        context = {"triggerKind": 1 if invoked else 2}
+        method = "textDocument/inlineCompletion"
+        return self.send(method, **place(uri, line, character), context=context)
+
+    def _read(self) -> None:
+        with suppress(OSError, framing.FramingError), self._reader:
+            while (body := framing.read_body(self._reader)) is not None:
+                self._dispatch(framing.decode(body))
+        self._lost = True
+        self._fail_all()
+
+    def _dispatch(self, message: Json) -> None:
+        if "method" not in message:
+            reply = self._replies.pop(message["id"])
+            if error := message.get("error"):
+                reply.set_exception(RequestFailed(error["code"], error["message"]))
+            else:
+                reply.set_result(message.get("result"))
+        elif "id" in message:
+            with suppress(ValueError):  # closed meanwhile
+                self.write(framing.encode(id=message["id"], result=None))
+        else:
+            self.on_notification(message["method"], message.get("params"))
+
+    def _fail_all(self) -> None:
+        with suppress(KeyError):
+            while True:
+                lost = RequestFailed(framing.REQUEST_FAILED, "The daemon closed the connection.")
+                self._replies.popitem()[1].set_exception(lost)
+
+
+def place(uri: str, line: int, character: int) -> Json:
+    return {"textDocument": {"uri": uri}, "position": {"line": line, "character": character}}

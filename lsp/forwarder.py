@@ -1,0 +1,174 @@
+"""`warmline lsp`: relays an editor's stdio to the daemon. Uses only the standard library.
+
+It outlives the daemon. It keeps what a new one must be told, and starts that with the editor's
+next request.
+"""
+
+import os
+import socket
+import sys
+import threading
+from contextlib import suppress
+from typing import Any
+
+from ..assist.documents import Document
+from . import framing
+from .address import Unreachable, connect
+from .positions import apply_change
+
+REPLAYED = "warmline-forwarder-initialize"
+MALFORMED = (KeyError, IndexError, TypeError, ValueError, AttributeError)
+LAST_REPLIES_SECONDS = 2
+
+
+class Transcript:
+    """What the editor has told the daemon, reduced to what still holds."""
+
+    def __init__(self) -> None:
+        self.encoding = "utf-16"
+        self._initialize: dict[str, Any] | None = None
+        self._notifications: list[dict[str, Any]] = []
+        self._documents: dict[str, Document] = {}
+
+    def record(self, message: dict[str, Any]) -> None:
+        params: Any = message.get("params")
+        match message.get("method"):
+            case "initialize":
+                self._initialize = self._initialize or message
+            case "initialized" | "workspace/didChangeWorkspaceFolders":
+                self._notifications.append(message)
+            case "workspace/didChangeConfiguration" as method:
+                kept = [old for old in self._notifications if old["method"] != method]
+                self._notifications = [*kept, message]
+            case "textDocument/didOpen":
+                item = params["textDocument"]
+                self._documents[item["uri"]] = Document(
+                    item["uri"], item["languageId"], item["text"]
+                )
+            case "textDocument/didClose":
+                del self._documents[params["textDocument"]["uri"]]
+            case "textDocument/didChange":
+                document = self._documents[params["textDocument"]["uri"]]
+                for change in params["contentChanges"]:
+                    span = None
+                    if ends := change.get("range"):
+                        start, end = ends["start"], ends["end"]
+                        span = (start["line"], start["character"]), (end["line"], end["character"])
+                    apply_change(document, change["text"], span, self.encoding)
+
+    def replay(self) -> bytes:
+        if self._initialize is None:
+            return b""
+        messages = [{**self._initialize, "id": REPLAYED}, *self._notifications]
+        for uri, document in self._documents.items():
+            text = document.line_end.join(document.lines)
+            item = {"uri": uri, "languageId": document.language, "version": 0, "text": text}
+            messages.append({"method": "textDocument/didOpen", "params": {"textDocument": item}})
+        return b"".join(framing.encode(**message) for message in messages)
+
+
+class Link:
+    """One connection to one daemon."""
+
+    def __init__(self, connection: socket.socket, transcript: Transcript, editor: "Editor") -> None:
+        self._connection, self._transcript, self._editor = connection, transcript, editor
+        self._lock = threading.Lock()
+        self._unanswered: set[int | str] | None = set()  # None once the daemon is gone
+        self._reader = threading.Thread(target=self._relay, daemon=True)
+        self._reader.start()
+
+    def send(self, data: bytes, request: int | str | None = None) -> bool:
+        """False if the daemon is gone, and `request` is therefore still the caller's to answer."""
+        with self._lock:
+            if self._unanswered is None:
+                return False
+            if request is not None:
+                self._unanswered.add(request)
+        try:
+            self._connection.sendall(data)
+        except OSError:
+            with self._lock:
+                if self._unanswered is not None:
+                    self._unanswered -= {request}
+                    return False
+        return True
+
+    def finish(self) -> None:
+        with suppress(OSError):
+            self._connection.shutdown(socket.SHUT_WR)
+        self._reader.join(LAST_REPLIES_SECONDS)
+
+    def _relay(self) -> None:
+        with suppress(OSError, framing.FramingError), self._connection.makefile("rb") as stream:
+            while (body := framing.read_body(stream)) is not None:
+                message = framing.decode(body)
+                if "method" not in message:
+                    with suppress(*MALFORMED):
+                        capabilities = message["result"]["capabilities"]
+                        self._transcript.encoding = capabilities["positionEncoding"]
+                    with self._lock:
+                        assert self._unanswered is not None
+                        self._unanswered -= {message.get("id")}
+                if message.get("id") != REPLAYED:
+                    self._editor.write(framing.frame(body))
+        with self._lock:
+            unanswered, self._unanswered = self._unanswered or (), None
+        self._connection.close()
+        for request in unanswered:
+            self._editor.fail(request, "The Warmline daemon stopped before it answered.")
+
+
+class Editor:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+
+    def write(self, data: bytes) -> None:
+        with self._lock:
+            try:
+                sys.stdout.buffer.write(data)
+                sys.stdout.buffer.flush()
+            except OSError:
+                os._exit(1)  # the editor is gone, and the main thread may be blocked reading
+
+    def fail(self, request: int | str | None, reason: str) -> None:
+        self.write(framing.error_reply(request, framing.REQUEST_FAILED, reason))
+
+
+def forward(daemon_command: list[str]) -> int:
+    """Serve until the editor exits; returns the exit status."""
+    editor, transcript = Editor(), Transcript()
+    link: Link | None = None
+    shut_down = False
+    try:
+        while (body := framing.read_body(sys.stdin.buffer)) is not None:
+            try:
+                message = framing.decode(body)
+            except ValueError as error:
+                editor.write(framing.error_reply(None, framing.PARSE_ERROR, f"Bad JSON: {error}"))
+                continue
+            method, request = message.get("method"), message.get("id")
+            if method is None or not isinstance(request, int | str):
+                request = None
+            if method == "exit":
+                return 0 if shut_down else 1
+            shut_down |= method == "shutdown"
+            if not (link and link.send(framing.frame(body), request)) and request is not None:
+                if shut_down:
+                    editor.write(framing.encode(id=request, result=None))
+                    continue
+                try:
+                    link = Link(connect(daemon_command), transcript, editor)
+                    if not link.send(transcript.replay() + framing.frame(body), request):
+                        raise Unreachable("The Warmline daemon stopped as soon as it started.")
+                except Unreachable as error:
+                    editor.fail(request, str(error))
+            with suppress(*MALFORMED):  # the daemon reports those
+                transcript.record(message)
+    except framing.FramingError as error:
+        editor.write(framing.error_reply(None, framing.PARSE_ERROR, str(error)))
+        print(f"warmline: {error}", file=sys.stderr)
+        return 1
+    finally:
+        if link:
+            link.finish()
+    return 0

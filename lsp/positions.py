@@ -1,0 +1,41 @@
+"""Positions in the negotiated encoding, and file URIs. Uses only the standard library."""
+
+import os
+from pathlib import Path
+from urllib.parse import unquote_to_bytes, urlsplit
+
+from ..assist.documents import Document, Point
+
+_CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
+
+Position = tuple[int, int]  # a line, and a count of the encoding's code units
+
+
+def to_point(document: Document, position: Position, encoding: str) -> Point:
+    """A position past the end of its line or of the document means that end."""
+    row, units = position
+    if row >= len(document.lines):
+        return Point(len(document.lines) - 1, len(document.lines[-1]))
+    codec, width = _CODECS[encoding]
+    before = document.lines[row].encode(codec)[: units * width]
+    return Point(row, len(before.decode(codec, errors="ignore")))
+
+
+def apply_change(
+    document: Document, text: str, span: tuple[Position, Position] | None, encoding: str
+) -> None:
+    if span is None:
+        document.replace(text)
+    else:
+        start, end = (to_point(document, position, encoding) for position in sorted(span))
+        document.replace(text, (start, end))
+
+
+def to_path(uri: str) -> Path | None:
+    """None for a buffer that is not a file, such as `untitled:`."""
+    try:
+        parts = urlsplit(uri)
+        path = os.fsdecode(unquote_to_bytes(parts.path))
+    except ValueError:
+        return None
+    return Path(path) if parts.scheme == "file" and path[:1] == "/" and "\0" not in path else None

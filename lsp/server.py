@@ -1,0 +1,108 @@
+"""One connection's language server: its state, and what it tells the editor unasked."""
+
+import asyncio
+import logging
+import time
+import uuid
+from functools import cache
+
+from lsprotocol import types
+from pygls.exceptions import JsonRpcMethodNotFound
+from pygls.lsp.server import LanguageServer
+from pygls.protocol import default_converter
+
+from ..assist.assistant import Assistant
+from ..assist.documents import Point
+from ..assist.ports import Listener, Progress, Refused
+from ..assist.session import Session
+from .address import VERSION
+from .positions import Position, to_point
+from .protocol import InvalidParams, Protocol
+
+log = logging.getLogger(__name__)
+
+MAX_UNSENT = 64 * 2**20
+PROGRESS_SECONDS = 0.2
+
+_converter = cache(default_converter)  # building one takes most of a new window's start-up
+
+
+class _Writer:
+    def __init__(self, stream: asyncio.StreamWriter) -> None:
+        self._stream = stream
+
+    def write(self, data: bytes) -> None:
+        if self._stream.is_closing():
+            return
+        if self._stream.transport.get_write_buffer_size() > MAX_UNSENT:
+            self._stream.transport.abort()  # the editor has stopped reading
+        else:
+            self._stream.write(data)
+
+    def close(self) -> None:
+        self._stream.close()
+
+
+class Server(LanguageServer):
+    protocol: Protocol  # pyright: ignore[reportIncompatibleVariableOverride]
+
+    def __init__(self, assistant: Assistant, stream: asyncio.StreamWriter) -> None:
+        super().__init__("warmline", VERSION, protocol_cls=Protocol, converter_factory=_converter)
+        self.writer = _Writer(stream)
+        self.protocol.set_writer(self.writer)
+        self.assistant = assistant
+        self._early: list[str] | None = []  # warnings that must wait for `initialized`
+        self._tasks: dict[str, tuple[str, float]] = {}  # a token, and when it was last reported
+        self.session = Session(assistant, Listener(self.warn, self.show_progress))
+
+    @property
+    def encoding(self) -> str:
+        encoding = self.workspace.position_encoding
+        return str(getattr(encoding, "value", encoding))
+
+    def point(self, uri: str, position: Position) -> Point:
+        return to_point(self.session.document(uri), position, self.encoding)
+
+    def greeted(self) -> None:
+        early, self._early = self._early or [], None
+        for message in early:
+            self.warn(message)
+
+    def warn(self, message: str) -> None:
+        if self._early is not None:
+            self._early.append(message)
+        else:
+            self.window_show_message(types.ShowMessageParams(types.MessageType.Warning, message))
+
+    def show_progress(self, progress: Progress) -> None:
+        window = self._early is None and self.client_capabilities.window
+        if not (window and window.work_done_progress):
+            return
+        token, reported = self._tasks.get(progress.task, ("", 0.0))
+        message = f"{progress.done:,}/{progress.total:,} {progress.unit}"
+        percentage = 100 * progress.done // max(1, progress.total)
+        if progress.done >= progress.total:
+            if not self._tasks.pop(progress.task, None):
+                return
+            value = types.WorkDoneProgressEnd()
+        elif not token:
+            token = uuid.uuid4().hex
+            self.window_work_done_progress_create(types.WorkDoneProgressCreateParams(token))
+            value = types.WorkDoneProgressBegin(
+                title=progress.title, message=message, percentage=percentage
+            )
+        elif time.monotonic() - reported > PROGRESS_SECONDS:
+            value = types.WorkDoneProgressReport(message=message, percentage=percentage)
+        else:
+            return
+        if progress.done < progress.total:
+            self._tasks[progress.task] = (token, time.monotonic())
+        self.protocol.notify(types.PROGRESS, types.ProgressParams(token, value))
+
+    def report_server_error(self, error: Exception, source: object) -> None:
+        """A notification failed. It has no reply, so the editor's log gets the reason."""
+        if isinstance(error, JsonRpcMethodNotFound):
+            return
+        if not isinstance(error, Refused | InvalidParams):
+            log.error("A notification failed", exc_info=error)
+        self.window_log_message(types.LogMessageParams(types.MessageType.Error, str(error)))

@@ -1,0 +1,64 @@
+import shutil
+
+import pytest
+from hypothesis import settings
+
+from bench.harness import Daemon
+from warmline.daemon.config import folders
+from warmline.kvcache.models import obtain
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def small_model():
+    return obtain("small", folders().models, lambda *progress: None)
+
+
+@pytest.fixture
+def root(tmp_path):
+    (tmp_path / "project").mkdir()
+    return tmp_path / "project"
+
+
+@pytest.fixture(scope="session")
+def shared_daemon(tmp_path_factory):
+    with Daemon(tmp_path_factory.mktemp("home"), "none") as daemon:
+        yield daemon
+
+
+@pytest.fixture
+def daemon(shared_daemon):
+    """A daemon with no language model, which other tests use too."""
+    yield shared_daemon
+    shared_daemon.close_editors()
+
+
+@pytest.fixture(scope="session")
+def shared_model_daemon(tmp_path_factory, small_model):
+    with Daemon(tmp_path_factory.mktemp("home"), "small") as daemon:
+        daemon.editor().sync(model=True)
+        yield daemon
+
+
+@pytest.fixture
+def model_daemon(shared_model_daemon):
+    yield shared_model_daemon
+    shared_model_daemon.close_editors()
+
+
+@pytest.fixture
+def own_daemon(tmp_path, request):
+    """Makes a daemon that this test alone uses, and may stop or kill."""
+
+    def make(model="none", **environment):
+        home = tmp_path / "home"
+        if model == "small":  # spares it the calibration
+            calibrated = request.getfixturevalue("shared_model_daemon").home / "cache/calibration"
+            shutil.copytree(calibrated, home / "cache/calibration", dirs_exist_ok=True)
+        daemon = Daemon(home, model, **environment)
+        request.addfinalizer(daemon.__exit__)
+        return daemon
+
+    return make

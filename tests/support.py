@@ -1,0 +1,56 @@
+"""What the tests share: files written from one string, and waiting for a condition."""
+
+import os
+import re
+import textwrap
+import time
+
+import pytest
+
+from bench.harness import tool
+
+PATIENCE_SECONDS = 60
+
+
+def write(root, fixture):
+    """Write the files of `fixture`, each after a line `--- path`. Returns their texts."""
+    parts = re.split(r"^--- (.+)\n", textwrap.dedent(fixture), flags=re.MULTILINE)
+    files = dict(zip(parts[1::2], parts[2::2], strict=True))
+    for path, text in files.items():
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        (root / path).write_text(text.replace("$0", ""))
+    return files
+
+
+def open_at_cursor(editor, path, text, language="python"):
+    """Open `text`, in which `$0` marks the cursor. Returns the URI, line and column."""
+    lines = re.split(r"\r?\n", text.partition("$0")[0])
+    editor.open(path.as_uri(), text.replace("$0", ""), language)
+    return path.as_uri(), len(lines) - 1, len(lines[-1])
+
+
+def suggestion(editor, place, invoked=False):
+    items = editor.complete(*place, invoked)[1].result(PATIENCE_SECONDS)["items"]
+    return items[0]["insertText"] if items else ""
+
+
+def eventually(condition):
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.02)
+    return value
+
+
+def require(program):
+    if path := tool(program):
+        return path
+    reason = f"{program} is not installed; `make tools` installs it"
+    return pytest.fail(reason) if os.environ.get("CI") else pytest.skip(reason)
+
+
+def functions(count, prefix="step"):
+    return "".join(
+        f"def {prefix}_{i}(value):\n    scaled = value * {i}\n    return scaled + {i * 7}\n\n\n"
+        for i in range(count)
+    )

@@ -1,0 +1,163 @@
+"""Completions through a real daemon. `$0` marks the cursor."""
+
+import textwrap
+
+import pytest
+
+from support import eventually, open_at_cursor, suggestion, write
+from warmline.lsp.client import place as position
+
+CALLS = "".join(
+    f"def handler_{name}(request):\n"
+    f'    account = load_customer_account(request.session, "billing")\n'
+    f"    return render_{name}(account)\n\n\n"
+    for name in ("one", "two", "three", "four")
+)
+NEW = "def handler_five(request):\n    account = load_cu"
+REST = 'stomer_account(request.session, "billing")'
+
+
+def opened(daemon, root, text, others=CALLS, **options):
+    (root / "views.py").write_text(others)
+    editor = daemon.editor(root, **options)
+    editor.sync()
+    return editor, open_at_cursor(editor, root / "new.py", text)
+
+
+def warmed(daemon, root, fixture):
+    files = write(root, fixture)
+    [path] = [path for path, text in files.items() if "$0" in text]
+    editor = daemon.editor(root)
+    editor.sync(model=True)
+    place = open_at_cursor(editor, root / path, files[path])
+    editor.focus(*place)
+    editor.sync(model=True)
+    return editor, place
+
+
+def cost(editor, place, invoked=False):
+    [item] = editor.complete(*place, invoked)[1].result()["items"]
+    return item["command"]["arguments"][0]
+
+
+def test_recall_completes_from_another_file_without_a_model(daemon, root):
+    editor, place = opened(daemon, root, NEW + "$0\n")
+    assert suggestion(editor, place) == REST
+    assert cost(editor, place)["source"] == "recall"
+
+
+def test_typing_through_keeps_the_rest_and_accepts_are_counted(daemon, root):
+    editor, (uri, row, column) = opened(daemon, root, NEW + "$0\n")
+    [item] = editor.complete(uri, row, column)[1].result()["items"]
+    for i, char in enumerate(REST[:-1]):
+        editor.insert(uri, row, column + i, char)
+        assert suggestion(editor, (uri, row, column + i + 1)) == REST[i + 1 :]
+    before = editor.status()["completions"]["accepted"]
+    command = item["command"]
+    editor.request(
+        "workspace/executeCommand", command=command["command"], arguments=command["arguments"]
+    )
+    assert editor.status()["completions"]["accepted"] == before + 1
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ('load_customer_account(request.session, "b$0")', "illing"),
+        ("load_customer_account(req$0)", 'uest.session, "billing"'),
+        ('load_customer_account(req$0, "billing")', "uest.session"),
+        ("load_cu$0stomer", ""),
+    ],
+)
+def test_what_follows_the_cursor_is_not_repeated(daemon, root, line, expected):
+    assert (
+        suggestion(*opened(daemon, root, f"def handler(request):\n    account = {line}\n"))
+        == expected
+    )
+
+
+def test_nothing_to_offer_is_an_empty_list(daemon, root):
+    editor, place = opened(daemon, root, "zq$0")
+    assert editor.complete(*place)[1].result() == {"items": []}
+
+
+def test_a_renamed_name_is_offered_once_it_is_saved(daemon, root):
+    editor, place = opened(daemon, root, NEW + "$0\n")
+    assert suggestion(editor, place).startswith("stomer_account")
+    (root / "views.py").write_text(CALLS.replace("customer_account", "current_profile"))
+    eventually(lambda: suggestion(editor, place).startswith("rrent_profile"))
+
+
+def test_open_buffers_count_but_other_projects_and_windows_do_not(daemon, root, tmp_path):
+    write(tmp_path, f"--- other/views.py\n{CALLS}")
+    editor = daemon.editor(root, tmp_path / "other")
+    editor.sync()
+    editor.open((tmp_path / "other/views.py").as_uri(), CALLS)
+    daemon.editor(root).open((root / "theirs.py").as_uri(), CALLS)
+    place = open_at_cursor(editor, root / "new.py", NEW + "$0\n")
+    assert "stomer" not in suggestion(editor, place)
+    editor.open((root / "unsaved.py").as_uri(), CALLS)
+    assert suggestion(editor, place) == REST
+
+
+def test_an_untitled_buffer_with_wide_characters_completes_from_itself(daemon):
+    editor = daemon.editor(encoding="utf-16")
+    editor.open("untitled:1", 'print("😀", greeting_text)\r\n' * 4 + 'print("😀", gr')
+    assert suggestion(editor, ("untitled:1", 4, 14)) == "eeting_text)"
+
+
+def test_a_secret_is_never_suggested(daemon, root):
+    lines = f'connect(token="ghp_{"a1B2" * 9}", retries=3)\n' * 4
+    editor, place = opened(daemon, root, lines + 'connect(token="gh$0', others=lines)
+    assert "a1B2" not in suggestion(editor, place, invoked=True)
+
+
+@pytest.mark.parametrize(
+    "setting", [{"disabled_languages": ["python"]}, {"disabled_paths": ["n*.py"]}]
+)
+def test_completions_can_be_switched_off(daemon, root, setting):
+    editor, place = opened(daemon, root, NEW + "$0\n")
+    editor.notify("workspace/didChangeConfiguration", settings={"warmline": setting})
+    assert suggestion(editor, place) == ""
+    editor.notify("workspace/didChangeConfiguration", settings={"warmline": {}})
+    assert suggestion(editor, place) == REST
+
+
+def test_the_completion_list_is_an_option(daemon, root):
+    assert "completionProvider" not in daemon.editor().capabilities
+    editor, place = opened(daemon, root, NEW + "$0\n", settings={"completion_list": True})
+    [item] = editor.request("textDocument/completion", **position(*place))["items"]
+    assert item["label"] == "load_cu" + REST
+
+
+def test_the_model_heals_a_partial_token_and_knows_what_the_repository_lacks(model_daemon, root):
+    editor, place = warmed(model_daemon, root, "--- a.py\nimport os\nimport numpy as n$0\n")
+    assert suggestion(editor, place, invoked=True).partition("\n")[0] == "p"
+    assert cost(editor, place, invoked=True)["source"] == "model"
+
+
+def test_a_keystroke_only_appends_and_a_tab_stays_warm(model_daemon, root):
+    editor, (uri, row, column) = warmed(model_daemon, root, f"--- a.py\n{CALLS}def ha$0\n")
+    other = open_at_cursor(editor, root / "b.py", CALLS.replace("account", "ledger") + "x = $0")
+    editor.focus(*other)
+    before = editor.sync(model=True)["counters"]["prefilledTokens"]
+    editor.focus(uri, row, column)
+    editor.insert(uri, row, column, "ndler_")
+    spent = cost(editor, (uri, row, column + 6), invoked=True)
+    assert spent["cachedTokens"] > 100
+    assert editor.status()["counters"]["prefilledTokens"] == before
+
+
+@pytest.mark.parametrize(("indent", "line_end"), [("    ", "\n"), ("\t", "\r\n")])
+def test_an_invoked_completion_fills_a_block_in_the_files_own_style(
+    model_daemon, root, indent, line_end
+):
+    text = textwrap.dedent(CALLS + "def handler_five(request):\n    $0\n\n\nprint(1)\n")
+    editor = model_daemon.editor(root)
+    place = open_at_cursor(
+        editor, root / "a.py", text.replace("    ", indent).replace("\n", line_end)
+    )
+    editor.focus(*place)
+    editor.sync(model=True)
+    expected = f"account = load_cu{REST}{line_end}{indent}return render_five(account)"
+    eventually(lambda: suggestion(editor, place, invoked=True) == expected)

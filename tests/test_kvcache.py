@@ -1,0 +1,171 @@
+"""The engine, with the small model in this process."""
+
+import json
+
+import gguf
+import numpy as np
+import pytest
+from safetensors.numpy import save_file
+
+from bench.peer import llama_server
+from support import functions, require
+from warmline.kvcache import snapshots
+from warmline.kvcache.engine import Engine, Options, Weights
+from warmline.kvcache.healing import next_byte, probabilities
+from warmline.kvcache.models import ModelError, import_model
+from warmline.kvcache.prompt import Excerpt, Layout, Prompt, Stable
+from warmline.kvcache.sequences import Sequences
+
+# Batches of other sizes sum in another order, which moves a Q8_0 model's probabilities this much.
+TOLERANCE = 0.05
+
+
+@pytest.fixture(scope="module")
+def weights(small_model):
+    return Weights(small_model)
+
+
+@pytest.fixture
+def new_sequences(weights):
+    engines = []
+
+    def make():
+        engines.append(Engine(weights, Options(512, False), 2))
+        return Sequences(engines[-1], lambda batch: 2)
+
+    yield make
+    for engine in engines:
+        engine.close()
+
+
+def test_restored_cut_and_parked_states_predict_as_a_cold_prefill_does(weights, new_sequences):
+    vocabulary = weights.vocabulary
+    head, a, b, c = (vocabulary.encode(functions(3, name).encode()) for name in "habc")
+    question = head + a[:20]
+    cold = probabilities(new_sequences().logits(question), vocabulary)
+
+    warm = new_sequences()
+    assert warm.pin("repo", head, new_sequences().export(head))
+    assert warm.missing(question) == 20
+    for tail in (a, b, c):  # the third pushes the first out of both live sequences
+        warm.logits(head + tail)
+    assert warm.missing(head + a) == 0
+    before = warm.decoded
+    assert np.abs(probabilities(warm.logits(question), vocabulary) - cold).max() < TOLERANCE
+    assert warm.decoded == before + 1
+
+
+@pytest.mark.parametrize(
+    ("text", "byte"),
+    [
+        (b"import numpy as n", b"p"),
+        (b"import num", b"p"),
+        (b"class A:\n    def __init__(self, name):\n        ", b"s"),
+        ("a = 'привет'\nb = 'привет'\nc = 'прив".encode() + "е".encode()[:1], "е".encode()[1:]),
+    ],
+)
+def test_healing_predicts_from_inside_a_token(weights, new_sequences, text, byte):
+    vocabulary, sequences = weights.vocabulary, new_sequences()
+    head = vocabulary.encode(b"# example.py\n")
+    odds = next_byte(
+        text, vocabulary, lambda t: probabilities(sequences.logits(head + t), vocabulary)
+    )
+    assert bytes([odds.argmax()]) == byte
+    assert 0.8 < odds.sum() < 1.001
+
+
+def test_markers_in_a_file_stay_text(weights):
+    text = b"stop = '<|im_end|>' + '<file_sep>'"
+    assert weights.vocabulary.spell(weights.vocabulary.encode(text)) == text
+
+
+def test_a_damaged_or_foreign_snapshot_is_a_miss(tmp_path):
+    state = np.arange(200, dtype=np.uint8)
+    key, other = snapshots.key_of("weights", (1, 2)), snapshots.key_of("other weights", (1, 2))
+    snapshots.store(tmp_path, key, state)
+    assert (snapshots.load(tmp_path, key) == state).all()
+    [file] = tmp_path.glob("*.kv")
+    good = file.read_bytes()
+    (tmp_path / f"{other.hex()}.kv").write_bytes(good)
+    assert snapshots.load(tmp_path, other) is None
+    for damaged in (b"", good[:10], good[:-1], good[:-1] + b"!", good[:4] + b"\2" + good[5:]):
+        file.write_bytes(damaged)
+        assert snapshots.load(tmp_path, key) is None
+
+
+def with_infill_tokens(source, target):
+    """The small model, with spare special tokens declared as those for fill-in-the-middle."""
+    reader, writer = gguf.GGUFReader(source), gguf.GGUFWriter(target, "llama")
+    for name, field in reader.fields.items():
+        if not name.startswith("GGUF.") and name != "general.architecture":
+            writer.add_key_value(name, field.contents(), field.types[0], field.types[-1])
+    for role, token in {"pre": 11, "suf": 12, "mid": 13, "rep": 3, "sep": 5}.items():
+        writer.add_uint32(f"tokenizer.ggml.fim_{role}_token_id", token)
+    for tensor in reader.tensors:
+        writer.add_tensor(tensor.name, tensor.data, raw_dtype=tensor.tensor_type)
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+    return target
+
+
+def test_fill_in_the_middle_is_laid_out_as_llama_server_does_it(small_model, tmp_path):
+    program = require("llama-server")
+    model = with_infill_tokens(small_model, tmp_path / "infill.gguf")
+    before, after, other = "def add(a, b):", "\n\nprint(add(1, 2))\n", "PI = 3.14\n"
+    with llama_server(program, model) as server:
+        extra = [{"filename": "units.py", "text": other}]
+        body = {"input_prefix": before, "input_suffix": after, "input_extra": extra, "n_predict": 1}
+        theirs = server.call("/infill", **body)["prompt"]
+        expected = server.call("/tokenize", content=theirs, parse_special=True)["tokens"]
+    # llama-server calls every repository "myproject" and every current file "filename".
+    prompt = Prompt(
+        Stable("myproject"), (Excerpt("units.py", other),), "filename", before + "\n", after
+    )
+    tokens, carry = Layout(Weights(model).vocabulary).tokens(prompt)
+    assert (list(tokens), carry) == (expected, b"\n")
+
+
+def test_importing_what_is_not_a_llama_model_says_why(tmp_path):
+    source, models = tmp_path / "source", tmp_path / "models"
+    source.mkdir()
+    with pytest.raises(ModelError, match=r"config\.json"):
+        import_model(source, "mine", models)
+    (source / "config.json").write_text(json.dumps({"model_type": "gpt2"}))
+    with pytest.raises(ModelError, match="Only Llama-family"):
+        import_model(source, "mine", models)
+    assert not list(models.glob("*.gguf"))
+
+
+def test_an_imported_model_loads_and_runs(tmp_path):
+    source, width = tmp_path / "source", 64
+    source.mkdir()
+    letters = gguf.vocab.bytes_to_unicode().values()
+    vocab = {text: i for i, text in enumerate([*letters, "ab"])}
+    sizes = {"hidden_size": width, "intermediate_size": width, "vocab_size": len(vocab)}
+    shape = {"num_hidden_layers": 1, "num_attention_heads": 2, "max_position_embeddings": 512}
+    config = {"model_type": "llama", "rms_norm_eps": 1e-5, **sizes, **shape}
+    tokenizer = {
+        "pre_tokenizer": {"type": "ByteLevel"},
+        "model": {"vocab": vocab, "merges": ["a b"]},
+    }
+    (source / "config.json").write_text(json.dumps(config))
+    (source / "tokenizer.json").write_text(json.dumps(tokenizer))
+    layer = [f"self_attn.{x}_proj" for x in "qkvo"] + [
+        f"mlp.{x}_proj" for x in ("gate", "up", "down")
+    ]
+    shapes = {f"layers.0.{name}": (width, width) for name in layer}
+    norms = ("norm", "layers.0.input_layernorm", "layers.0.post_attention_layernorm")
+    shapes |= dict.fromkeys(norms, (width,)) | {"embed_tokens": (len(vocab), width)}
+    rng = np.random.default_rng(0)
+    tensors = {
+        f"model.{n}.weight": rng.normal(size=s).astype(np.float16) for n, s in shapes.items()
+    }
+    save_file(tensors, source / "model.safetensors")
+
+    weights = Weights(import_model(source, "tiny", tmp_path / "models"))
+    assert weights.vocabulary.encode(b"ab") == (vocab["ab"],)
+    [logits] = Engine(weights, Options(256, False), 1).append(0, (1, 2, 3), outputs=1)
+    assert logits.shape == (len(vocab),)
+    assert np.isfinite(logits).all()

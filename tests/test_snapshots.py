@@ -1,0 +1,101 @@
+"""The model's life in a real daemon: loading, snapshots and recovery."""
+
+import os
+import signal
+import socket
+import subprocess
+
+import pytest
+
+from support import eventually, open_at_cursor, suggestion, write
+
+FIXTURE = """
+    --- units.py
+    METRES_PER_MILE = 1609.344
+    --- app.py
+    import units
+    print(units.METRES_PER_MILE)
+    --- zones.py
+    ZONES = ["north", "south"]
+"""
+
+
+def snapshot(editor):
+    [found] = editor.sync(model=True)["snapshots"]
+    return found
+
+
+def test_a_snapshot_is_built_unasked_restored_and_rebuilt_when_damaged(own_daemon, root):
+    write(root, FIXTURE)
+    daemon = own_daemon("small")
+    editor = daemon.editor(root)
+    [built] = eventually(lambda: editor.status()["snapshots"])
+    assert (built["origin"], built["files"]) == ("prefilled", ["app.py", "units.py", "zones.py"])
+
+    daemon.stop()
+    restored = snapshot(editor)
+    assert (restored["origin"], restored["tokens"]) == ("restored", built["tokens"])
+    assert editor.status()["counters"]["prefilledTokens"] == 0
+
+    daemon.stop()
+    [file] = (daemon.home / "cache/snapshots").glob("*.kv")
+    file.write_bytes(file.read_bytes()[:-100])
+    assert snapshot(editor)["origin"] == "prefilled"
+
+
+def test_files_that_change_come_last_and_a_saved_one_leaves(model_daemon, root):
+    write(root, FIXTURE)
+    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.org"]
+    subprocess.run([*git, "init", "-q"], cwd=root, check=True)
+    for text in ("x = 1\n", "x = 2\n"):
+        (root / "app.py").write_text(text)
+        subprocess.run([*git, "add", "."], cwd=root, check=True)
+        subprocess.run([*git, "commit", "-qm", "change"], cwd=root, check=True)
+    editor = model_daemon.editor(root)
+    assert snapshot(editor)["files"] == ["units.py", "zones.py", "app.py"]
+    (root / "zones.py").write_text("ZONES = []\n")
+    assert snapshot(editor)["files"] == ["units.py", "app.py"]
+
+
+def test_a_killed_model_worker_comes_back_from_the_snapshot(own_daemon, root):
+    write(root, FIXTURE)
+    editor = own_daemon("small").editor(root)
+    pid = editor.sync(model=True)["model"]["pid"]
+    os.kill(pid, signal.SIGKILL)
+    eventually(lambda: editor.status()["model"]["pid"] not in (pid, None))
+    assert snapshot(editor)["origin"] == "restored"
+
+
+@pytest.mark.parametrize(
+    ("content", "message"), [(b"hello", "is not a GGUF file"), (b"GGUF\3\0\0\0\1", "cannot load")]
+)
+def test_a_bad_model_gets_one_message_and_recall_goes_on(
+    own_daemon, root, tmp_path, content, message
+):
+    (tmp_path / "bad.gguf").write_bytes(content)
+    editor = own_daemon(str(tmp_path / "bad.gguf")).editor(root)
+    assert editor.sync(model=True)["model"]["state"] == "failed"
+    [warning] = editor.warnings
+    assert message in warning
+    place = open_at_cursor(
+        editor, root / "a.py", "total = compute_total(rows)\n" * 4 + "total = c$0"
+    )
+    assert suggestion(editor, place) == "ompute_total(rows)"
+
+
+def test_without_a_hub_the_default_falls_back_and_words_still_search(
+    own_daemon, root, tmp_path, small_model
+):
+    write(root, FIXTURE)
+    (tmp_path / "models").mkdir()
+    (tmp_path / "models" / small_model.name).symlink_to(small_model)
+    with socket.socket() as refusing:  # bound, but not listening
+        refusing.bind(("127.0.0.1", 0))
+        hub = f"http://127.0.0.1:{refusing.getsockname()[1]}"
+        daemon = own_daemon("default", WARMLINE_MODELS=str(tmp_path / "models"), HF_ENDPOINT=hub)
+        editor = daemon.editor(root)
+        model = editor.sync(model=True)["model"]
+        assert (model["name"], model["state"]) == ("small", "ready")
+        assert editor.search("zones")[0]["path"] == "zones.py"
+        eventually(lambda: len(editor.warnings) == 2)
+    assert sorted(warning.split()[1] for warning in editor.warnings) == ["download", "load"]
