@@ -59,6 +59,8 @@ class Assistant(Observed):
         if root not in self.workspaces:
             self.workspaces[root] = Workspace(root, self.index, self.scheduler, self._open_paths)
             spawn(self._keep(self.workspaces[root]))
+        elif not self.workspaces[root].listeners:
+            self.workspaces[root].wake(rescan=True)
         return self.workspaces[root]
 
     async def _keep(self, workspace: Workspace) -> None:
@@ -75,7 +77,7 @@ class Assistant(Observed):
         self.changed()
 
     def _open_paths(self, root: Path) -> list[str]:
-        return [b.path for session in self.sessions for b in session.buffers() if b.root == root]
+        return [path for session in self.sessions for path in session.open_files(root)]
 
     def _on_index_event(self, event: str, root: Path, message: str = "") -> None:
         if workspace := self.workspaces.get(root):

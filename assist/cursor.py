@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from .workspace import Workspace
 
+FOLLOWING_CHARACTERS = 200  # no suggestion is long enough to repeat more
+
 
 @dataclass(frozen=True)
 class Cursor:
@@ -16,12 +18,17 @@ class Cursor:
     column: int
 
     @property
+    def version(self) -> int:
+        """Of the workspace's indexed text; 0 if there is none yet."""
+        return self.workspace.version if self.workspace else 0
+
+    @property
     def typed(self) -> str:
         return self.lines[self.row][: self.column]
 
     @property
     def following(self) -> str:
-        return self.lines[self.row][self.column :]
+        return self.lines[self.row][self.column : self.column + FOLLOWING_CHARACTERS]
 
     @property
     def line_above(self) -> str:

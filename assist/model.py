@@ -1,7 +1,6 @@
 """The language model as the daemon sees it: loading, recovery, and each workspace's snapshot."""
 
 import time
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import takewhile
 from pathlib import Path
@@ -66,26 +65,27 @@ class Model(Observed):
             return self.settled and not any(map(self._needs_snapshot, workspaces))
 
         self.start()
-        await self.until(done)
+        await self.until(done, *workspaces)
 
-    def stable(self, workspace: Workspace | None) -> Stable:
+    def stable(self, workspace: Workspace | None, editing: str = "") -> Stable:
+        """The snapshot up to the first file that is out of date, or that is being edited."""
         if workspace is None:
             return Stable("scratch")
         snapshot = self.snapshots.get(workspace.root)
         if not snapshot:
             return Stable(_title(workspace))
-        # A state can be cut anywhere, so the files before the first saved one still cost nothing.
+        # A state can be cut anywhere, so what is left still costs no prefill.
         files = takewhile(
-            lambda file: workspace.changed_at.get(file.path, 0) <= snapshot.version,
+            lambda file: (
+                file.path != editing and workspace.changed_at.get(file.path, 0) <= snapshot.version
+            ),
             snapshot.stable.files,
         )
         return Stable(snapshot.stable.repo, tuple(files))
 
     async def forecast(self, prompt: Prompt, typed: bytes) -> Forecast | None:
-        if self.loaded:
-            with suppress(WorkerFailed):
-                return await self.worker.call(ModelHost.forecast, prompt, typed)
-        return None
+        """None if the prompt is not warm."""
+        return await self.worker.call(ModelHost.forecast, prompt, typed) if self.loaded else None
 
     async def warm(self, prompt: Prompt, typed: bytes, priority: Priority) -> bool:
         """Prefill one batch; returns whether nothing is left to do."""
@@ -100,13 +100,14 @@ class Model(Observed):
         """Runs for as long as the workspace is open."""
         try:
             while True:
-                await workspace.until(lambda: self._needs_snapshot(workspace), self)
+                await workspace.until(
+                    lambda: workspace.searchable and self._needs_snapshot(workspace), self
+                )
                 if loaded := self.loaded:
                     version = workspace.version
                     try:
                         await self._refresh(workspace, loaded)
                     except WorkerDied:
-                        await workspace.until(lambda: workspace.searchable)
                         continue
                     except WorkerFailed as error:
                         self.warn(f"Cannot build the snapshot of {workspace.root}: {error}")
@@ -118,7 +119,7 @@ class Model(Observed):
                 spawn(self.worker.call(ModelHost.release, str(workspace.root)))
 
     def _needs_snapshot(self, workspace: Workspace) -> bool:
-        if not self.loaded or not workspace.version:
+        if not self.loaded or not workspace.version or workspace.error:
             return False
         version, loaded = self._checked.get(workspace.root, (0, None))
         return version != workspace.version or loaded is not self.loaded
@@ -176,7 +177,7 @@ class Model(Observed):
                 self.path = path = self.path or await self._obtain()
                 self._enter("loading")
                 # It may calibrate, which other work would distort.
-                async with self._scheduler.turn(Priority.SAVE):
+                async with self._scheduler.turn(Priority.SCAN):
                     size = self._settings.snapshot_tokens
                     self.loaded = await self.worker.call(ModelHost.load, path, size)
                 return self._enter("ready")

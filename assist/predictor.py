@@ -37,11 +37,14 @@ class Predictor:
         if known and (known.modelled or known.probability >= SURE or not ask):
             return known
         if len(self._steps) > REMEMBERED:
-            self._steps.clear()
-            self._unchecked.clear()
+            self.forget()
         self.computed += 1
         step = self._steps[text] = await self._predict(text, ask)
         return step
+
+    def forget(self) -> None:
+        self._steps.clear()
+        self._unchecked.clear()
 
     def observe(self, line: bytes) -> None:
         """Learn from the predictions that the user's own `line` has now settled."""
@@ -55,10 +58,10 @@ class Predictor:
         evidence = self._recall.evidence(b"\n".join(lines))
         recall = judge("recall", recalled(evidence, line))
         # The editor indents the cursor's line; on a line of our own, only the model knows how.
-        indenting = not line and (len(lines) > 1 or not text)
+        indenting = not line and len(lines) > 1
         odds = await ask(text) if ask and (indenting or recall.max() < SURE) else None
         if odds is None:
-            return Step(NEWLINE, 0, False) if len(lines) > 1 and not line else _best(recall, False)
+            return Step(NEWLINE, 0, False) if indenting else _best(recall, False)
         if indenting and (blank := self._blank(odds)):
             return blank
         odds = normalise(odds, line)

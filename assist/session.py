@@ -18,8 +18,9 @@ from .assistant import Assistant
 from .completion import Completer, Suggestion
 from .cursor import Cursor
 from .documents import Document, Point
-from .ports import Listener, Refused, WorkerDied, WorkerFailed
+from .ports import Listener, Refused, WorkerFailed
 from .settings import Settings
+from .site import Others
 from .warming import Warmer
 from .workspace import Workspace
 
@@ -100,14 +101,14 @@ class Session:
         self._places.pop(uri, None)
         self._completer.forget(uri)
 
-    def buffers(self) -> list[Buffer]:
-        """The open files that lie in a workspace, most recently used first."""
+    def open_files(self, root: Path) -> dict[str, Document]:
+        """By path, most recently used first."""
         places = ((self._place(uri), entry) for uri, entry in reversed(self._open.items()))
-        return [
-            Buffer(workspace.root, path, entry.document.text[: MAX_FILE_BYTES + 1])
+        return {
+            path: entry.document
             for (workspace, path), entry in places
-            if workspace
-        ]
+            if workspace and workspace.root == root and not is_secret_file(path)
+        }
 
     def focus(self, uri: str, point: Point) -> None:
         if cursor := self._completable(uri, point):
@@ -134,8 +135,10 @@ class Session:
             raise Refused(f"The query is longer than {MAX_QUERY:,} characters.")
         self._check_folders()
         text = text.encode(errors="replace").decode()
-        with suppress(WorkerDied):  # its successor gets one try
+        with suppress(WorkerFailed):
             return await self._search(text, limit)
+        for workspace in self.workspaces:  # the worker died, or the cache was deleted under it
+            workspace.reopen()
         return await self._search(text, limit)
 
     async def context(
@@ -154,7 +157,7 @@ class Session:
         for workspace in self.workspaces:
             await workspace.ready()
         roots = [workspace.root for workspace in self.workspaces]
-        query = Query(text, roots, self.buffers(), min(limit, MAX_HITS))
+        query = Query(text, roots, self._buffers(roots), min(limit, MAX_HITS))
         with self._assistant.scheduler.foreground():
             return await self._assistant.index.call(Indexer.search, query)
 
@@ -199,18 +202,21 @@ class Session:
                     return None
         return cursor
 
-    def _others(self, cursor: Cursor) -> dict[str, list[str]]:
-        others: dict[str, list[str]] = {}
-        for uri, entry in reversed(self._open.items()):
-            workspace, path = self._place(uri)
-            shared = workspace and workspace is cursor.workspace
-            if shared and uri != cursor.uri and not is_secret_file(path):
-                others[path] = entry.document.lines
-        return others
+    def _buffers(self, roots: list[Path]) -> list[Buffer]:
+        return [
+            Buffer(root, path, document.text[: MAX_FILE_BYTES + 1])
+            for root in roots
+            for path, document in self.open_files(root).items()
+        ]
+
+    def _others(self, cursor: Cursor) -> Others:
+        files = self.open_files(cursor.workspace.root) if cursor.workspace else {}
+        return {path: document.lines for path, document in files.items() if path != cursor.path}
 
     async def _related(self, cursor: Cursor, code: str) -> list[Hit]:
         assert cursor.workspace
-        query = Query(code, [cursor.workspace.root], self.buffers(), working_set.HITS, code=True)
+        roots = [cursor.workspace.root]
+        query = Query(code, roots, self._buffers(roots), working_set.HITS, code=True)
         return (await self._assistant.index.call(Indexer.search, query)).hits
 
 

@@ -1,18 +1,22 @@
 """Where a prediction ends and becomes a suggestion."""
 
 import re
+import statistics
 from dataclasses import dataclass
+from itertools import pairwise
 
 from ..index.recall import IS_WORD
 from .brackets import expected
 
-# A suggestion is worth its length, less the bother of reading and accepting it, if it is right,
-# and costs a distraction if it is wrong. Both are in characters.
-BOTHER = 2.0
-DISTRACTION = 4.0
-EAGERNESS_RANGE = 8.0  # the costs at eagerness 0 are this many times those at 0.5
-LENGTH_POWER = 1.0
+# A right suggestion is worth a power of its length, and a wrong one costs a distraction. The
+# power is small because what a short suggestion leaves out can still come in the next one.
+LENGTH_POWER = 0.3
+DISTRACTION = 2.0
+EAGERNESS_RANGE = 6.0  # the distraction at eagerness 0 is this many times that at 0.5
+SHORTEST = 2  # accepting one character saves no key
+LONG = 40
 
+WORD = re.compile(r"\w")
 LOOP = re.compile(rb"(\S.{1,29}?)\1{3}")
 OPENS_BLOCK = re.compile(r"([:{(\[]|=>|\bdo|\bthen)\s*$")
 CLOSES_BLOCK = re.compile(r"\s*([)}\]]|end\b)")
@@ -25,14 +29,14 @@ class Line:
     text: bytes
     confidences: list[float]  # that the text is right up to and including each byte
 
-    @property
-    def complete(self) -> bool:
-        return self.text.endswith(b"\n")
+
+def threshold(eagerness: float) -> float:
+    """The confidence below which not even a long suggestion is worth showing."""
+    return _distraction(eagerness) / (_distraction(eagerness) + LONG**LENGTH_POWER)
 
 
-def hopeless(eagerness: float) -> float:
-    """The confidence below which no suggestion can gain from going on."""
-    return 0.6 - 0.5 * eagerness
+def _distraction(eagerness: float) -> float:
+    return DISTRACTION * EAGERNESS_RANGE ** (1 - 2 * eagerness)
 
 
 def ends(typed: bytes, text: bytes, following: bytes) -> list[int]:
@@ -54,13 +58,12 @@ def ends(typed: bytes, text: bytes, following: bytes) -> list[int]:
 
 def best_end(line: Line, choices: list[int], eagerness: float) -> int:
     """The length that is worth most, or 0 if none is worth showing."""
-    scale = EAGERNESS_RANGE ** (1 - 2 * eagerness)
 
     def worth(end: int) -> float:
         right = line.confidences[end - 1]
-        return right * (end - BOTHER) - (1 - right) * DISTRACTION * scale
+        return right * end**LENGTH_POWER - (1 - right) * _distraction(eagerness)
 
-    best = max(choices, key=worth, default=0)
+    best = max((end for end in choices if end >= SHORTEST), key=worth, default=0)
     return best if best and worth(best) > 0 else 0
 
 
@@ -82,6 +85,22 @@ def _before(following: bytes, typed: bytes, text: bytes, choices: list[int]) -> 
 
 def depth_of(line: str) -> int:
     return len(line) - len(line.lstrip())
+
+
+def missing_indent(previous: str, typed: str, unit: str) -> str:
+    """The indentation of a block's first line, if the editor has left the cursor at the margin."""
+    return (
+        previous[: depth_of(previous)] + unit if not typed and OPENS_BLOCK.search(previous) else ""
+    )
+
+
+def indent_unit(lines: list[str]) -> str:
+    """What `lines` indent by."""
+    if any(line.startswith("\t") for line in lines):
+        return "\t"
+    depths = [depth_of(line) for line in lines if line.strip()]
+    steps = [b - a for a, b in pairwise(depths) if 1 < b - a <= 8]
+    return " " * statistics.mode(steps or [4])
 
 
 def starts_empty_block(previous: str, line: str, following: str) -> bool:

@@ -11,6 +11,7 @@ from dataclasses import replace
 
 from ..index.messages import Hit
 from ..index.secrets import redact
+from ..kvcache.prompt import Stable
 from ..kvcache.service import Loaded
 from . import windows, working_set
 from .activity import Observed, spawn
@@ -77,19 +78,22 @@ class Warmer(Observed):
             window = None
         if window and not window.covers(cursor):
             window = windows.moved(window, cursor, loaded)
-        window = window or windows.short(cursor, loaded, self._model.stable(cursor.workspace))
+        window = window or windows.short(cursor, loaded, self._stable(cursor))
         self._windows[cursor.uri] = window
         if len(self._windows) > REMEMBERED_FILES:
             del self._windows[next(iter(self._windows))]
         return window
 
+    def _stable(self, cursor: Cursor) -> Stable:
+        return self._model.stable(cursor.workspace, cursor.path)
+
     def _growth(self, window: Window, cursor: Cursor) -> Priority | None:
         """How soon `window` should be replaced by a full one, if at all."""
         if window.chosen_at is None:
             return Priority.WARMING
-        unindexed = cursor.workspace and cursor.workspace.version and not window.version
+        unindexed = cursor.version and not window.version
         drifted = abs(cursor.row - window.chosen_at) > DRIFT_ROWS
-        if unindexed or drifted or window.prompt.stable != self._model.stable(cursor.workspace):
+        if unindexed or drifted or window.prompt.stable != self._stable(cursor):
             return Priority.SNAPSHOT
         return None
 
@@ -109,9 +113,9 @@ class Warmer(Observed):
         async with self._scheduler.turn(priority):
             cursor = self._cursor
             assert cursor
-            version = cursor.workspace.version if cursor.workspace else 0
+            version = cursor.version
             hits = await self._retrieve(cursor, working_set.query(cursor)) if version else []
-        window = windows.full(cursor, loaded, self._model.stable(cursor.workspace), hits)
+        window = windows.full(cursor, loaded, self._stable(cursor), hits)
         return replace(window, version=version)
 
     async def _prefill(self, window: Window, priority: Priority) -> bool:

@@ -79,5 +79,4 @@ def _window(
         working = (Excerpt(cursor.path, after), *working)
     suffix = f"\n{after}" if loaded.infills else ""
     prompt = Prompt(stable, working, cursor.path, redact(joined(above)), suffix)
-    version = cursor.workspace.version if cursor.workspace else 0
-    return Window(prompt, start, above, below if loaded.infills else None, version)
+    return Window(prompt, start, above, below if loaded.infills else None, cursor.version)

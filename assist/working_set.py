@@ -8,6 +8,7 @@ from ..kvcache.prompt import Excerpt
 from .cursor import Cursor, fitting, joined
 
 QUERY_ABOVE, QUERY_BELOW = 8, 3  # lines
+QUERY_LINE_CHARACTERS = 200
 HITS = 12
 EXCERPT_CHARACTERS = 520
 RUN_ON = 0.3  # the part of an excerpt that shows what came after the matching lines
@@ -17,7 +18,8 @@ WORD = re.compile(r"\w\w+")
 
 def query(cursor: Cursor) -> str:
     below = cursor.lines[cursor.row + 1 : cursor.row + 1 + QUERY_BELOW]
-    return joined([*below, *cursor.lines[max(0, cursor.row - QUERY_ABOVE) : cursor.row + 1]])
+    above = cursor.lines[max(0, cursor.row - QUERY_ABOVE) : cursor.row + 1]
+    return joined(line[:QUERY_LINE_CHARACTERS] for line in (*below, *above))
 
 
 def choose(cursor: Cursor, shown: range, hits: list[Hit], budget: int) -> tuple[Excerpt, ...]:

@@ -15,7 +15,8 @@ from .ports import Priority, Progress, Refused, Scheduler, Worker, WorkerDied, W
 
 SETTLE_SECONDS = 0.03  # a save is often several writes
 MAX_FAILURES = 3
-REPORTED = 50  # files or chunks; less work than this is not worth a progress bar
+EMBEDDER_LOAD_SECONDS = 3  # any longer is a download, which need not hold up other work
+REPORTED = 20  # files or chunks; less work than this is not worth a progress bar
 OPEN_WEIGHT, RECENT_WEIGHT = 2.0, 3.0  # in recall
 
 
@@ -39,7 +40,7 @@ class Workspace(Observed):
         self._segments: list[Segment] = []
         self._outdated: list[str] = []
         self._opened = self._has_embedder = self._rescan = False
-        self._embedder_error: str | None = None
+        self.embedder_error: str | None = None
         self._asked, self._answered = 1, 0  # requests to look for changes, and the last one met
         self._totals: dict[str, int] = {}
         self._tasks = [spawn(self._keep_updated()), spawn(self._keep_embedded())]
@@ -48,24 +49,29 @@ class Workspace(Observed):
     def searchable(self) -> bool:
         return self._opened and self._answered == self._asked
 
+    @property
+    def scanning(self) -> bool:
+        return not self.searchable and not self.error
+
     async def close(self) -> None:
         for task in self._tasks:
             task.cancel()
         if self._opened:
             await self._worker.call(Indexer.close, self.root)
 
-    def wake(self) -> None:
+    def wake(self, rescan: bool = False) -> None:
+        self._rescan |= rescan
         self._asked += 1
         self.changed()
 
     def reopen(self) -> None:
-        """The worker has lost this workspace."""
+        """The worker has lost this workspace, or its store."""
         self._opened = self._has_embedder = False
         self.wake()
 
     async def saved(self, path: str) -> None:
         if self._opened:
-            await self._worker.call(Indexer.touch, self.root, path)
+            await self._worker.call(Indexer.saved, self.root, path)
 
     async def ready(self) -> None:
         """Wait for the first scan: a search before it would miss silently."""
@@ -74,14 +80,13 @@ class Workspace(Observed):
             raise Refused(self.error)
 
     async def sync(self, embeddings: bool) -> None:
-        self.error = self._embedder_error = None
-        self._rescan = True
-        self.wake()
+        self.error = self.embedder_error = None  # worth another try
+        self.wake(rescan=True)
         asked = self._asked
         await self.until(lambda: self.error or self._answered >= asked)
         if embeddings:
-            await self.until(lambda: self.error or self._embedder_error or not self.counts.pending)
-        if error := self.error or (embeddings and self._embedder_error):
+            await self.until(lambda: self.error or self.embedder_error or not self.counts.pending)
+        if error := self.error or (embeddings and self.embedder_error):
             raise Refused(error)
 
     def recall(
@@ -98,7 +103,7 @@ class Workspace(Observed):
     async def _keep_updated(self) -> None:
         failures = 0
         while True:
-            await self.until(lambda: self._asked > self._answered and not self.error)
+            await self.until(lambda: self.scanning)
             await asyncio.sleep(SETTLE_SECONDS)
             try:
                 await self._update(erase=failures == MAX_FAILURES - 1)
@@ -116,7 +121,8 @@ class Workspace(Observed):
             await self._worker.call(Indexer.erase, self.root)
         if not self._opened:
             self._segments = []
-            await self._worker.call(Indexer.open, self.root)
+            async with self._scheduler.turn(Priority.SAVE):
+                await self._worker.call(Indexer.open, self.root)
             self._opened = True
         while True:
             priority = Priority.SCAN if self.counts.unread > REPORTED else Priority.SAVE
@@ -139,34 +145,38 @@ class Workspace(Observed):
 
     async def _keep_embedded(self) -> None:
         def has_work() -> bool:
-            wanted = self.counts.pending or not self._has_embedder
-            return self.searchable and (
-                self.counts.untidy or bool(wanted and not self._embedder_error)
-            )
+            wanted = self.counts.pending or self.counts.untidy or not self._has_embedder
+            return self.searchable and bool(wanted) and not self.embedder_error
 
+        failures = 0
         while True:
             await self.until(has_work)
             try:
-                await self._embed_some()
-            except WorkerDied:
-                pass  # `reopen` follows
+                await (self._embed_some() if self._has_embedder else self._load_embedder())
+                failures = 0 if self._has_embedder and not self.counts.pending else failures
             except WorkerFailed as error:
-                self._embedder_error = str(error)
-                self.warn(self._embedder_error)
-                version = self.version
-                self.changed()
-                await self.until(lambda v=version: self.version > v or not self._embedder_error)
+                failures += 1
+                had_embedder = self._has_embedder or isinstance(error, WorkerDied)
+                if had_embedder and failures < MAX_FAILURES:
+                    self.reopen()
+                else:
+                    failures, self.embedder_error = 0, str(error)
+                    self.warn(self.embedder_error)
             self.changed()
 
+    async def _load_embedder(self) -> None:
+        async with self._scheduler.turn(Priority.SCAN):
+            loading = asyncio.create_task(self._worker.call(Indexer.load_embedder))
+            await asyncio.wait([loading], timeout=EMBEDDER_LOAD_SECONDS)
+        await loading
+        self._has_embedder = True
+
     async def _embed_some(self) -> None:
-        if not self._has_embedder and not self._embedder_error:
-            await self._worker.call(Indexer.load_embedder)
-            self._has_embedder = True
-            return
         async with self._scheduler.turn(Priority.BACKFILL):
-            if not self.searchable:
+            if not self.searchable or not self._has_embedder:
                 return
-            if self.counts.pending and not self._embedder_error:
+            if self.counts.pending:
+                self._report("Embedding", self.counts.pending, "chunks")
                 first = [*self._open_paths(self.root), *self._recency]
                 done, self.counts = await self._worker.call(Indexer.embed, self.root, first)
                 self.embedded += done

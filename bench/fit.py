@@ -1,6 +1,6 @@
 """Fits the confidence's networks on the tuning packages: `python -m bench.fit recall|model`.
 
-Fit `recall` first, since `model` builds on it. They take about 5 and 15 minutes on two cores.
+Fit `recall` first, since `model` builds on it. They take about 3 and 25 minutes on two cores.
 """
 
 import json
@@ -18,13 +18,15 @@ from . import corpus, network, offline
 Labelled = list[tuple[Candidates, int]]
 
 RECALL_SEEDS, RECALL_HOLES = range(100, 106), 50
-MODEL_SEEDS, MODEL_HOLES = range(200, 202), 12
+MODEL_SEEDS, MODEL_HOLES = range(200, 203), 12
 CHECKED_SHARE = 0.15
 
 
 def label(package: str, seed: int, reader: offline.Reader | None = None) -> Labelled:
     found: Labelled = []
-    count, varied = (MODEL_HOLES, False) if reader else (RECALL_HOLES, seed % 3 == 0)
+    count, varied = (
+        (MODEL_HOLES, seed == MODEL_SEEDS[-1]) if reader else (RECALL_HOLES, seed % 3 == 0)
+    )
     for case in offline.cases(package, count, seed, reader, varied):
         for end, byte in enumerate((case.line + b"\n")[case.indent :], case.indent):
             line = case.line[case.indent : end]

@@ -63,7 +63,7 @@ class Reader:
 def cases(
     package: str, count: int, seed: int, reader: Reader | None = None, varied: bool = False
 ) -> Iterator[Case]:
-    """With `varied`, also comments, imports, the ends of files, and files with no repository."""
+    """With `varied`, also comments, imports, new files, and files with no repository."""
     rng = random.Random(f"{package} {seed}")
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch, corpus.name(package))
@@ -73,19 +73,22 @@ def cases(
         texts = ((path, (root / path).read_text(encoding="utf-8")) for path in files)
         segment = Segment(write_segment(Path(scratch), texts))
         indexer = Indexer(lambda *event: None, Path(scratch), Path(scratch))
-        if reader:
+        if reader and not varied:
             indexer.open(root)
             while indexer.update(root, rescan=False).counts.unread:
                 pass
         for hole in cut:
             path = str(hole.path.relative_to(root))
             below = [] if varied and rng.random() < 0.25 else hole.after.split("\n")
-            alone = varied and rng.random() < 0.25
+            alone = varied and rng.random() < 0.4
+            before = hole.before.split("\n")[:-1]
+            if varied and rng.random() < 0.6:
+                before, below = before[-rng.randint(1, 25) :], below[: rng.randint(0, 10)]
             segments = [] if alone else [(segment, file_weights(segment, path, {}, [path]))]
-            window, short = None, rng.random() < SHORT_SHARE
+            window, short = None, varied or rng.random() < SHORT_SHARE
             for i, line in enumerate(hole.lines):
                 above, indent = (
-                    [*hole.before.split("\n")[:-1], *hole.lines[:i]],
+                    [*before, *hole.lines[:i]],
                     holes.indentation(line),
                 )
                 cursor = Cursor("", None, path, [*above, indent, *below], len(above), len(indent))

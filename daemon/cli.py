@@ -81,9 +81,10 @@ def index(path: Annotated[Path, typer.Argument()] = Path(), as_json: AsJson = Fa
     with _connected(path) as client:
         client.request("warmline/sync")
         # Waiting in `sync` would make the work stop yielding to someone who is typing.
-        pending = None
-        while pending != (pending := client.request("warmline/status")["roots"][0]["pending"]):
-            time.sleep(POLL_SECONDS * bool(pending))
+        while (root := client.request("warmline/status")["roots"][0])["pending"]:
+            if root["error"] or root["embedderError"]:
+                break
+            time.sleep(POLL_SECONDS)
         client.request("warmline/sync", embeddings=True)
         state = client.request("warmline/status")
     _print_json(state) if as_json else print(display.root_summary(state["roots"][0]))

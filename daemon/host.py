@@ -30,7 +30,7 @@ def serve(connection: socket.socket) -> None:
     def receive() -> Any:
         with suppress(OSError, struct.error, EOFError, pickle.UnpicklingError):
             return pickle.loads(stream.read(*LENGTH.unpack(stream.read(LENGTH.size))))
-        os._exit(0)  # without waiting for the slow thread: every store survives a kill
+        os._exit(0)  # without waiting for the lanes: every store survives a kill
 
     def send(*message: Any) -> None:
         with lock, suppress(OSError):
@@ -46,11 +46,14 @@ def serve(connection: socket.socket) -> None:
 
     factory, arguments = receive()
     service = factory(lambda *event: send("event", 0, event), *arguments)
-    slow = ThreadPoolExecutor(1)
+    # Each of the service's lanes is a thread for slow methods. All others run on this one.
+    lanes: dict[str, ThreadPoolExecutor] = {}
+    for methods in service.LANES:
+        lanes |= dict.fromkeys(methods, ThreadPoolExecutor(1))
     while True:
         call = receive()
-        if call[1] in service.SLOW:
-            slow.submit(answer, *call)
+        if lane := lanes.get(call[1]):
+            lane.submit(answer, *call)
         else:
             answer(*call)
 

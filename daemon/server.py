@@ -33,7 +33,6 @@ MAX_LOG_BYTES = 2**20
 def run(detached: bool) -> int:
     """Serve until stopped; returns the exit status. A detached daemon logs to a file."""
     os.umask(0o077)
-    os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"
     logging.basicConfig(format=LOG_FORMAT)
     logging.getLogger("pygls").setLevel(logging.CRITICAL)  # its messages quote source text
     try:

@@ -20,6 +20,7 @@ def vector_key(text: str) -> str:
 
 class Embedder:
     def __init__(self, models: Path) -> None:
+        os.environ["TQDM_DISABLE"] = "1"  # its bars would end up in the log
         from fastembed import TextEmbedding
         from fastembed.common.model_description import ModelSource, PoolingType
 

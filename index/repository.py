@@ -18,7 +18,7 @@ from .files import Skipped, read_text
 from .ignore import RULE_FILES, Ignore
 from .messages import Counts, FileFacts, RecallUpdate, Update
 from .saves import Saves
-from .segments import SegmentFile, write_segment
+from .segments import SegmentFile, remove_segments, write_segment
 from .store import StoredFile
 from .syntax import language_of
 from .watcher import Watcher
@@ -38,10 +38,12 @@ class Repository:
     ) -> None:
         self.root = root
         self.catalog = Catalog(folder)
+        remove_segments(folder)
         self.saves = Saves(folder)
         self._folder, self._wake, self._warn = folder, wake, warn
         self._lock = threading.Lock()
         self._touched = {""}  # from the watcher's thread
+        self._announced: set[str] = set()
         self._unread: dict[str, bool] = {}  # and whether a write to it was seen
         self._stamps: dict[str, tuple[int, ...]] = {}
         self._skipped: dict[str, str] = {}
@@ -58,7 +60,13 @@ class Repository:
         if self._watcher:
             self._watcher.close()
 
-    def touch(self, path: str) -> None:
+    def saved(self, path: str) -> None:
+        """The editor's word counts as a save even if the file was left as it was."""
+        with self._lock:
+            self._announced.add(path)
+        self._touch(path)
+
+    def _touch(self, path: str) -> None:
         with self._lock:
             was_idle = not self._touched
             self._touched.add(path)
@@ -127,16 +135,18 @@ class Repository:
     def _notice(self, path: str) -> None:
         if posixpath.basename(path) in RULE_FILES:
             if not self.ignore.excludes(posixpath.dirname(path), True):
-                self.touch(path)
+                self._touch(path)
         elif not self.ignore.excludes(path, (self.root / path).is_dir()):
-            self.touch(path)
+            self._touch(path)
 
     def _queue(self, rescan: bool) -> None:
         with self._lock:
             touched, self._touched = self._touched, set()
+            announced, self._announced = self._announced, set()
+        self._written |= dict.fromkeys(announced & self.catalog.files.keys(), time.time_ns())
         if rescan or any(posixpath.basename(path) in RULE_FILES for path in touched):
             touched.add("")
-            if self.ignore.is_outdated():
+            if self.ignore.is_outdated() or (self._watcher and not self._watcher.alive):
                 self.close()
                 self.ignore = Ignore(self.root)
                 self._watcher = self._watch()

@@ -54,6 +54,12 @@ def write_segment(folder: Path, files: Iterable[tuple[str, str]]) -> SegmentFile
     return SegmentFile(Path(name), paths, starts, len(text))
 
 
+def remove_segments(folder: Path) -> None:
+    """Those that a killed daemon never picked up."""
+    for file in folder.glob("*.segment"):
+        file.unlink(missing_ok=True)
+
+
 class Segment:
     def __init__(self, source: SegmentFile) -> None:
         with source.file.open("rb") as file:

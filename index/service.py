@@ -18,17 +18,10 @@ EMBED_BATCH = 64
 
 
 class Indexer:
-    # These write, one at a time, on a thread of their own; searches go on beside them.
-    SLOW = (
-        "open",
-        "close",
-        "erase",
-        "update",
-        "load_embedder",
-        "embed",
-        "compact",
-        "facts",
-        "texts",
+    # Writes take turns. Searches go on beside them, and so does the embedder's download.
+    LANES = (
+        ("open", "close", "erase", "update", "embed", "compact", "facts", "texts"),
+        ("load_embedder",),
     )
 
     def __init__(self, emit: Callable[..., None], cache: Path, models: Path) -> None:
@@ -57,9 +50,9 @@ class Indexer:
         self.close(root)
         erase(self._folder(root))
 
-    def touch(self, root: Path, path: str) -> None:
+    def saved(self, root: Path, path: str) -> None:
         if repository := self._repositories.get(root):
-            repository.touch(path)
+            repository.saved(path)
 
     def update(self, root: Path, rescan: bool) -> Update:
         return self._repositories[root].update(rescan)

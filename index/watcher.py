@@ -35,6 +35,11 @@ class Watcher(events.FileSystemEventHandler):
             self._observer.stop()
             raise
 
+    @property
+    def alive(self) -> bool:
+        """False once the root itself has been deleted, even if it has since been made again."""
+        return all(emitter.is_alive() for emitter in self._observer.emitters)
+
     def close(self) -> None:
         self._observer.stop()
         self._observer.join()

@@ -7,6 +7,7 @@ carry a fair part of the total is worth a step of the model.
 
 from collections.abc import Callable
 from functools import reduce
+from itertools import accumulate
 
 import numpy as np
 
@@ -15,10 +16,13 @@ from .vocabulary import Tokens, Vocabulary
 
 END = 0  # stands in for every control token: the model wants to stop
 WORTH_A_STEP = 0.1
+SPLIT_WORD_BYTES = 6
 TINY = 1e-30
 
 # The probabilities of all tokens after a path, in the vocabulary's byte order.
 Distribution = Callable[[Tokens], np.ndarray]
+# Whether those are at hand without a step.
+Known = Callable[[Tokens], bool]
 
 
 def probabilities(logits: np.ndarray, vocabulary: Vocabulary) -> np.ndarray:
@@ -26,9 +30,9 @@ def probabilities(logits: np.ndarray, vocabulary: Vocabulary) -> np.ndarray:
     return odds / odds.sum()
 
 
-def next_byte(text: bytes, vocabulary: Vocabulary, after: Distribution) -> np.ndarray:
+def next_byte(text: bytes, vocabulary: Vocabulary, after: Distribution, known: Known) -> np.ndarray:
     """256 probabilities. They sum to less than 1 by the mass of the spellings left unexplored."""
-    spellings = _spellings(text, vocabulary)
+    spellings = _spellings(text, vocabulary, known)
     paths = [path for path, _ in spellings]
     shared = len(reduce(lambda a, b: a[: common_length(a, b)], paths))
     mass = np.zeros(256)
@@ -50,15 +54,18 @@ def next_byte(text: bytes, vocabulary: Vocabulary, after: Distribution) -> np.nd
     return (mass / (mass.sum() + unexplored + TINY)).astype(np.float32)
 
 
-def _spellings(text: bytes, vocabulary: Vocabulary) -> list[tuple[Tokens, bytes]]:
+def _spellings(text: bytes, vocabulary: Vocabulary, known: Known) -> list[tuple[Tokens, bytes]]:
     """Longest stem first, which is the order of fewest steps."""
-    found: list[tuple[Tokens, bytes]] = []
-    for cut in range(max(0, len(text) - vocabulary.longest), len(text) + 1):
-        whole, stem = text[:cut], text[cut:]
-        if not vocabulary.extends(stem):
-            continue
-        # No tokenizer splits indentation in the middle.
-        if len(stem) > 1 and stem.isspace() and whole[-1:].isspace():
-            continue
-        found.append((vocabulary.encode(whole), stem))
-    return found
+    found: set[tuple[Tokens, bytes]] = set()
+    # The model has seen only the tokenizer's own spellings. That of trailing white space
+    # depends on whether a word follows.
+    for sample in (text, text + b"x") if text[-1:].isspace() else (text,):
+        tokens = vocabulary.encode(sample)
+        ends = accumulate((len(vocabulary.pieces[token]) for token in tokens), initial=0)
+        found |= {(tokens[:i], text[end:]) for i, end in enumerate(ends) if end <= len(text)}
+    # A longer word may be split elsewhere than its start is. That is rare, so it gets no step.
+    for cut in range(max(0, len(text) - SPLIT_WORD_BYTES), len(text)):
+        if known(path := vocabulary.encode(text[:cut])):
+            found.add((path, text[cut:]))
+    usable = [(path, stem) for path, stem in found if not stem or vocabulary.extends(stem)]
+    return sorted(usable, key=lambda spelling: (-len(spelling[1]), spelling[0]))

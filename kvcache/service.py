@@ -54,7 +54,7 @@ class Snapshot:
 
 
 class ModelHost:
-    SLOW = ("obtain", "load")
+    LANES = (("obtain", "load"),)
 
     def __init__(self, emit: Callable[..., None], cache: Path, models: Path) -> None:
         self._emit, self._cache, self._models = emit, cache, models
@@ -85,7 +85,7 @@ class ModelHost:
         engine = Engine(weights, options, calibration.prefill_threads)
         self._sequences = Sequences(engine, Pacer(calibration).threads)
         self._tokens = lru_cache(16)(self._fitted_tokens)
-        self._after = lru_cache(CACHED_DISTRIBUTIONS)(self._distribution)
+        self._distributions: dict[tuple[int, Tokens], np.ndarray] = {}  # least recently used first
         return Loaded(identity, self._layout.infills, weights.gpu, sizes)
 
     def count(self, texts: list[str]) -> list[int]:
@@ -97,11 +97,18 @@ class ModelHost:
 
         settled, line = self._settle(prompt, typed)
         whole = settled + self._vocabulary.encode(line)
+        if len(whole) + 4 > self._capacity:
+            raise models.ModelError("The line does not fit in the model's context.")
         missing = self._sequences.missing(whole)
-        if len(whole) + 4 > self._capacity or missing > 4 + self._speed * CATCH_UP_SECONDS:
+        if missing > 4 + self._speed * CATCH_UP_SECONDS:
             return None
-        before = self._sequences.decoded
-        odds = next_byte(line, self._vocabulary, lambda path: self._after(settled + path))
+        before, context = self._sequences.decoded, hash(settled)
+        odds = next_byte(
+            line,
+            self._vocabulary,
+            lambda path: self._after(settled, context, path),
+            lambda path: (context, path) in self._distributions,
+        )
         return Forecast(odds, len(whole) - missing, self._sequences.decoded - before)
 
     def warm(self, prompt: Prompt, typed: bytes, seconds: float) -> Warmed:
@@ -154,10 +161,17 @@ class ModelHost:
     def _fitted_tokens(self, prompt: Prompt) -> tuple["Tokens", bytes]:
         return self._layout.fit(prompt, self._capacity * 7 // 8)
 
-    def _distribution(self, tokens: "Tokens") -> np.ndarray:
+    def _after(self, settled: "Tokens", context: int, path: "Tokens") -> np.ndarray:
+        """The probabilities after `settled + path`; `context` is the hash of the former."""
         from .healing import probabilities
 
-        return probabilities(self._sequences.logits(tokens), self._vocabulary)
+        odds = self._distributions.pop((context, path), None)
+        if odds is None:
+            odds = probabilities(self._sequences.logits(settled + path), self._vocabulary)
+        self._distributions[context, path] = odds
+        if len(self._distributions) > CACHED_DISTRIBUTIONS:
+            del self._distributions[next(iter(self._distributions))]
+        return odds
 
 
 def _hash_file(path: Path) -> str:

@@ -18,6 +18,7 @@ from .positions import apply_change
 
 REPLAYED = "warmline-forwarder-initialize"
 MALFORMED = (KeyError, IndexError, TypeError, ValueError, AttributeError)
+STOPPED = "The Warmline daemon stopped before it answered."
 LAST_REPLIES_SECONDS = 2
 
 
@@ -74,6 +75,7 @@ class Link:
         self._connection, self._transcript, self._editor = connection, transcript, editor
         self._lock = threading.Lock()
         self._unanswered: set[int | str] | None = set()  # None once the daemon is gone
+        self._heard = threading.Event()  # from the daemon, or of its end
         self._reader = threading.Thread(target=self._relay, daemon=True)
         self._reader.start()
 
@@ -93,6 +95,13 @@ class Link:
                     return False
         return True
 
+    def resume(self) -> bool:
+        """Bring a new daemon up to date. False if it is gone."""
+        if replay := self._transcript.replay():
+            self.send(replay)
+            self._heard.wait()
+        return self.send(b"")
+
     def finish(self) -> None:
         with suppress(OSError):
             self._connection.shutdown(socket.SHUT_WR)
@@ -101,6 +110,7 @@ class Link:
     def _relay(self) -> None:
         with suppress(OSError, framing.FramingError), self._connection.makefile("rb") as stream:
             while (body := framing.read_body(stream)) is not None:
+                self._heard.set()
                 message = framing.decode(body)
                 if "method" not in message:
                     with suppress(*MALFORMED):
@@ -113,9 +123,10 @@ class Link:
                     self._editor.write(framing.frame(body))
         with self._lock:
             unanswered, self._unanswered = self._unanswered or (), None
+        self._heard.set()
         self._connection.close()
         for request in unanswered:
-            self._editor.fail(request, "The Warmline daemon stopped before it answered.")
+            self._editor.fail(request, STOPPED)
 
 
 class Editor:
@@ -132,6 +143,14 @@ class Editor:
 
     def fail(self, request: int | str | None, reason: str) -> None:
         self.write(framing.error_reply(request, framing.REQUEST_FAILED, reason))
+
+
+def _reconnect(daemon_command: list[str], transcript: Transcript, editor: Editor) -> Link:
+    link = Link(connect(daemon_command), transcript, editor)
+    if not link.resume():  # a dying daemon's socket can take one last connection
+        link = Link(connect(daemon_command), transcript, editor)
+        link.resume()
+    return link
 
 
 def forward(daemon_command: list[str]) -> int:
@@ -157,9 +176,9 @@ def forward(daemon_command: list[str]) -> int:
                     editor.write(framing.encode(id=request, result=None))
                     continue
                 try:
-                    link = Link(connect(daemon_command), transcript, editor)
-                    if not link.send(transcript.replay() + framing.frame(body), request):
-                        raise Unreachable("The Warmline daemon stopped as soon as it started.")
+                    link = _reconnect(daemon_command, transcript, editor)
+                    if not link.send(framing.frame(body), request):
+                        editor.fail(request, STOPPED)
                 except Unreachable as error:
                     editor.fail(request, str(error))
             with suppress(*MALFORMED):  # the daemon reports those

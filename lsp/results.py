@@ -81,10 +81,12 @@ def status(assistant: Assistant, session: Session) -> Json:
                 "files": workspace.counts.files,
                 "chunks": workspace.counts.chunks,
                 "embedded": workspace.counts.chunks - workspace.counts.pending,
-                "pending": workspace.counts.pending + workspace.counts.unread,
+                "pending": workspace.counts.pending
+                + max(workspace.counts.unread, workspace.scanning),
                 "skipped": workspace.counts.skipped,
-                "scanning": not workspace.searchable and not workspace.error,
+                "scanning": workspace.scanning,
                 "error": workspace.error,
+                "embedderError": workspace.embedder_error,
             }
             for workspace in workspaces
         ],

@@ -60,6 +60,7 @@ def test_restored_cut_and_parked_states_predict_as_a_cold_prefill_does(weights, 
     [
         (b"import numpy as n", b"p"),
         (b"import num", b"p"),
+        (b"def a():\n\treturn 1\ndef b():\n\treturn 2\ndef c():\n\t", b"r"),
         (b"class A:\n    def __init__(self, name):\n        ", b"s"),
         ("a = 'привет'\nb = 'привет'\nc = 'прив".encode() + "е".encode()[:1], "е".encode()[1:]),
     ],
@@ -68,7 +69,10 @@ def test_healing_predicts_from_inside_a_token(weights, new_sequences, text, byte
     vocabulary, sequences = weights.vocabulary, new_sequences()
     head = vocabulary.encode(b"# example.py\n")
     odds = next_byte(
-        text, vocabulary, lambda t: probabilities(sequences.logits(head + t), vocabulary)
+        text,
+        vocabulary,
+        lambda t: probabilities(sequences.logits(head + t), vocabulary),
+        lambda t: False,
     )
     assert bytes([odds.argmax()]) == byte
     assert 0.8 < odds.sum() < 1.001

@@ -1,0 +1,117 @@
+"""One run of predictions against a deadline, and the suggestion that comes of it."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from contextlib import suppress
+
+import numpy as np
+
+from . import shaping
+from .model import Model
+from .ports import WorkerFailed
+from .predictor import NEWLINE
+from .shaping import Line
+from .site import Site
+from .windows import Window
+
+MAX_LINE_BYTES = 160
+MAX_LINES = 16
+INVOKED_LINE_CONFIDENCE = 0.05  # below this, a further line is noise even to one who asked
+
+
+class Attempt:
+    def __init__(
+        self,
+        site: Site,
+        model: Model,
+        window: Window | None,
+        deadlines: tuple[float, float],
+        on_cold: Callable[[Window], None] | None = None,
+    ) -> None:
+        """The model has until the first deadline; recall finishes the answer by the second."""
+        self._site, self._cursor = site, site.cursor
+        self._model, self._window, self._on_cold = model, window, on_cold
+        self._model_deadline, self._deadline = deadlines
+        self.cached = self.decoded = 0
+        self.modelled = False
+
+    async def suggest(self, invoked: bool, eagerness: float) -> tuple[str, float]:
+        """The text to insert, which may be empty, and the confidence in it."""
+        cursor, below = self._cursor, self._cursor.line_below
+        indent = shaping.missing_indent(
+            cursor.line_above, cursor.lines[cursor.row], self._site.indent_unit
+        )
+        typed = self._site.typed + indent.encode()
+        # One who asks wants the whole line, unless recall would have to invent it.
+        whole = invoked and self._has_model
+        eagerness = 1.0 if invoked else eagerness
+        floor = 0.0 if whole else shaping.threshold(eagerness)
+        line = await self.line(typed, floor)
+        choices = shaping.ends(typed, line.text, cursor.following.encode())
+        end = max(choices, default=0) if whole else shaping.best_end(line, choices, eagerness)
+        if not end:
+            return "", 0.0
+        text, confidence = line.text[:end], line.confidences[end - 1]
+        if line.text == text + b"\n" and not cursor.following.strip():
+            if (typed + text).strip() == below.strip().encode() and not invoked:
+                return "", 0.0
+            current = cursor.lines[cursor.row]
+            if invoked or shaping.starts_empty_block(cursor.line_above, current, below):
+                more, confidence = await self._block(typed + text, confidence, floor, invoked)
+                text += more
+        return indent + text.decode(), confidence
+
+    async def line(self, text: bytes, floor: float, confidence: float = 1.0) -> Line:
+        """Predict from `text` to the end of its line, or until confidence falls below `floor`."""
+        predictor, predicted, confidences = self._site.predictor, b"", []
+        while len(predicted) < MAX_LINE_BYTES and time.monotonic() < self._deadline:
+            computed = predictor.computed
+            step = await predictor.step(text + predicted, self._ask if self._has_model else None)
+            confidence *= step.probability
+            predicted += bytes([step.byte])
+            confidences.append(confidence)
+            self.modelled |= step.modelled
+            if step.byte == NEWLINE or confidence < floor:
+                break
+            if computed != predictor.computed:
+                await asyncio.sleep(0)  # lets a cancellation, or another window, in
+        return Line(predicted, confidences)
+
+    @property
+    def _has_model(self) -> bool:
+        return bool(self._window and self._window.warm) and time.monotonic() < self._model_deadline
+
+    async def _block(
+        self, first: bytes, confidence: float, floor: float, invoked: bool
+    ) -> tuple[bytes, float]:
+        """The lines after `first`: likely as a whole if automatic, each alone if invoked."""
+        more = b""
+        while self._has_model and more.count(b"\n") + 1 < MAX_LINES:
+            so_far, least = (1.0, INVOKED_LINE_CONFIDENCE) if invoked else (confidence, floor)
+            line = await self.line(first + more + b"\n", least, so_far)
+            new, lines = line.text[:-1], (first + more).decode().split("\n")
+            clean = line.text.endswith(b"\n") and len(new) in shaping.ends(b"", line.text, b"")
+            if not (
+                clean and shaping.continues_block(lines, new.decode(), self._cursor.line_below)
+            ):
+                break
+            more += b"\n" + new
+            confidence *= line.confidences[-1] / so_far
+        return more, confidence
+
+    async def _ask(self, text: bytes) -> np.ndarray | None:
+        window = self._window
+        assert window
+        typed = window.lead(self._cursor) + text
+        with suppress(TimeoutError, WorkerFailed):
+            async with asyncio.timeout(self._model_deadline - time.monotonic()):
+                forecast = await self._model.forecast(window.prompt, typed)
+            if forecast:
+                self.cached = self.cached or forecast.cached
+                self.decoded += forecast.decoded
+                return forecast.odds
+            if self._on_cold:
+                self._on_cold(window)
+        self._window = None
+        return None

@@ -1,0 +1,59 @@
+"""The line being typed. A site lasts while nothing changes but that line."""
+
+from ..index.recall import BUFFER_BYTES, Recall
+from ..index.secrets import redact
+from ..index.segments import flatten
+from .confidence import Trust
+from .cursor import Cursor, joined
+from .predictor import Predictor
+from .shaping import indent_unit
+
+STYLE_ROWS = 50  # on each side of the cursor, from which the indentation is judged
+
+# The other open files of the cursor's workspace, by path, most recently used first.
+Others = dict[str, list[str]]
+
+
+class Site:
+    def __init__(self, cursor: Cursor, others: Others, trust: Trust) -> None:
+        self.cursor = cursor
+        self._inputs = (cursor.version, others, trust)
+        nearby = cursor.lines[max(0, cursor.row - STYLE_ROWS) : cursor.row + STYLE_ROWS]
+        self.indent_unit = indent_unit(nearby)
+        self.predictor = Predictor(_recall(cursor, others), trust, ord(self.indent_unit[0]))
+
+    @property
+    def typed(self) -> bytes:
+        return redact(self.cursor.typed).encode()
+
+    def follow(self, cursor: Cursor, others: Others, trust: Trust) -> bool:
+        """Move to `cursor`, if it is on the same line and nothing else has changed."""
+        old, row = self.cursor, cursor.row
+        same = (
+            (old.uri, old.row) == (cursor.uri, row)
+            and self._inputs == (cursor.version, others, trust)
+            and old.lines[:row] == cursor.lines[:row]
+            and old.lines[row + 1 :] == cursor.lines[row + 1 :]
+        )
+        if same:
+            self.cursor = cursor
+            self.predictor.observe(self.typed)
+        return same
+
+
+def _recall(cursor: Cursor, others: Others) -> Recall:
+    def flat(lines: list[str]) -> bytes:
+        return flatten(redact(joined(lines)))
+
+    # An open file is read from its buffer if there is room, and its saved text is then hidden.
+    hidden, buffers, room = [cursor.path], [], BUFFER_BYTES
+    for path, lines in others.items():
+        if (size := sum(map(len, lines))) <= room:
+            hidden.append(path)
+            buffers.insert(0, flat(lines))
+            room -= size
+    above = flat(cursor.lines[cursor.rows_above(BUFFER_BYTES) : cursor.row])
+    below = flat(cursor.lines_below(BUFFER_BYTES))
+    workspace = cursor.workspace
+    segments = workspace.recall(cursor.path, list(others), hidden) if workspace else []
+    return Recall(above, below, b"\0\n".join(buffers), segments)
