@@ -17,7 +17,7 @@ from .workspace import Workspace
 
 MAX_CRASHES = 3  # while loading
 # Of one batch of prefill, which a keystroke may have to wait out.
-TYPING_BATCH_SECONDS, PAUSE_BATCH_SECONDS = 0.045, 0.09
+TYPING_BATCH_SECONDS, PAUSE_BATCH_SECONDS = 0.055, 0.12
 
 
 @dataclass(frozen=True)

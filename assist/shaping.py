@@ -8,13 +8,11 @@ from itertools import pairwise
 from ..index.recall import IS_WORD
 from .brackets import expected
 
-# A right suggestion is worth a power of its length, and a wrong one costs a distraction. The
-# power is small because what a short suggestion leaves out can still come in the next one.
-LENGTH_POWER = 0.3
-DISTRACTION = 2.0
-EAGERNESS_RANGE = 6.0  # the distraction at eagerness 0 is this many times that at 0.5
+# A right suggestion is worth its length, and a wrong one costs a distraction, in characters.
+DISTRACTION = 5.0
+LEAST_ODDS = 1.7  # of being right, however long the suggestion
+EAGERNESS_RANGE = 6.0  # those two are this many times higher at eagerness 0, and lower at 1
 SHORTEST = 2  # accepting one character saves no key
-LONG = 40
 
 WORD = re.compile(r"\w")
 LOOP = re.compile(rb"(\S.{1,29}?)\1{3}")
@@ -31,12 +29,13 @@ class Line:
 
 
 def threshold(eagerness: float) -> float:
-    """The confidence below which not even a long suggestion is worth showing."""
-    return _distraction(eagerness) / (_distraction(eagerness) + LONG**LENGTH_POWER)
+    """The confidence below which nothing is shown."""
+    odds = LEAST_ODDS * _caution(eagerness)
+    return odds / (1 + odds)
 
 
-def _distraction(eagerness: float) -> float:
-    return DISTRACTION * EAGERNESS_RANGE ** (1 - 2 * eagerness)
+def _caution(eagerness: float) -> float:
+    return EAGERNESS_RANGE ** (1 - 2 * eagerness)
 
 
 def ends(typed: bytes, text: bytes, following: bytes) -> list[int]:
@@ -61,9 +60,10 @@ def best_end(line: Line, choices: list[int], eagerness: float) -> int:
 
     def worth(end: int) -> float:
         right = line.confidences[end - 1]
-        return right * end**LENGTH_POWER - (1 - right) * _distraction(eagerness)
+        return right * end - (1 - right) * DISTRACTION * _caution(eagerness)
 
-    best = max((end for end in choices if end >= SHORTEST), key=worth, default=0)
+    likely = (end for end in choices if line.confidences[end - 1] >= threshold(eagerness))
+    best = max((end for end in likely if end >= SHORTEST), key=worth, default=0)
     return best if best and worth(best) > 0 else 0
 
 

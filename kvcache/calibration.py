@@ -97,9 +97,10 @@ def _measure(weights: "Weights", flash_attention: bool) -> Calibration:
         engine.set_threads(count)
         return statistics.median(_time(engine, 1) for _ in range(PROBE_STEPS))
 
-    # Steps are bound by memory, so fewer threads are often as fast, and cost less power.
+    # Steps are bound by memory, so fewer threads are often as fast, and cost less power. One
+    # thread can match two here, but falls behind once the cache is fuller.
     step_threads, seconds = threads, step(threads)
-    while step_threads > 1 and (slower := step(step_threads // 2)) < seconds * WORTH_MORE_THREADS:
+    while step_threads > 3 and (slower := step(step_threads // 2)) < seconds * WORTH_MORE_THREADS:
         step_threads, seconds = step_threads // 2, slower
     engine.close()
     return Calibration(flash_attention, threads, step_threads, PROBE_BATCH / min(batches), seconds)

@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 
 CATCH_UP_SECONDS = 0.15  # of prefill that a keystroke may cause; with more to do, it gets no answer
 CACHED_DISTRIBUTIONS = 96
+MIN_PREFILL = 8  # tokens; smaller batches waste most of their time
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,7 @@ class ModelHost:
         sizes = budgets(calibration, stable_tokens)
         options = Options(min(sizes.tokens, weights.window), calibration.flash_attention)
         self._recipe = f"{build} {options}"
-        self._speed = calibration.prefill_per_second
+        self._speed = self._recent_speed = calibration.prefill_per_second
         self._capacity = options.tokens
         self._vocabulary = weights.vocabulary
         self._layout = Layout(weights.vocabulary)
@@ -147,10 +148,13 @@ class ModelHost:
         return self._layout.head(stable)[: self._capacity]
 
     def _prefill(self, tokens: "Tokens", seconds: float) -> Warmed:
-        before = self._sequences.decoded
-        limit = max(4, round(self._speed * seconds))
+        before, start = self._sequences.decoded, time.perf_counter()
+        limit = max(MIN_PREFILL, round(self._recent_speed * seconds))
         missing = self._sequences.prefill(tokens[: self._capacity], limit)
-        return Warmed(missing, self._sequences.decoded - before)
+        decoded = self._sequences.decoded - before
+        if decoded >= MIN_PREFILL:  # the speed falls as the cache fills, and as the machine heats
+            self._recent_speed = (self._recent_speed + decoded / (time.perf_counter() - start)) / 2
+        return Warmed(missing, decoded)
 
     def _settle(self, prompt: Prompt, typed: bytes) -> tuple["Tokens", bytes]:
         """All the tokens before the cursor's line, and that line."""

@@ -9,7 +9,7 @@ import pytest
 
 from bench.harness import tool
 
-PATIENCE_SECONDS = 60
+PATIENCE_SECONDS = 40
 
 
 def write(root, fixture):
