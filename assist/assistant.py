@@ -9,7 +9,7 @@ from ..index.service import Indexer
 from ..kvcache.service import ModelHost
 from .activity import Observed, spawn
 from .model import Model
-from .ports import Refused, Scheduler, Worker
+from .ports import Refused, Scheduler, Worker, WorkerDied, WorkerFailed
 from .settings import Settings
 from .usage import Usage
 from .workspace import Workspace
@@ -36,6 +36,7 @@ class Assistant(Observed):
         self.sessions: list[Session] = []
         self.workspaces: dict[Path, Workspace] = {}
         self._embedded_by_closed = 0
+        self._reranks = bool(settings.reranker)
         index.on_event = self._on_index_event
         index.on_death = self._on_index_death
 
@@ -63,6 +64,17 @@ class Assistant(Observed):
             self.workspaces[root].wake(rescan=True)
         return self.workspaces[root]
 
+    async def has_reranker(self) -> bool:
+        """Loads it if need be. One that cannot be had is reported once, and left out."""
+        if self._reranks:
+            try:
+                await self.index.call(Indexer.load_reranker)
+            except WorkerFailed as error:
+                self._reranks = isinstance(error, WorkerDied)
+                self.warn(str(error))
+                return False
+        return self._reranks
+
     async def _keep(self, workspace: Workspace) -> None:
         snapshots = spawn(self.model.keep_snapshot(workspace))
         with suppress(TimeoutError):
@@ -77,7 +89,7 @@ class Assistant(Observed):
         self.changed()
 
     def _open_paths(self, root: Path) -> list[str]:
-        return [path for session in self.sessions for path in session.open_files(root)]
+        return [path for session in self.sessions for path in session.buffers.files(root)]
 
     def _on_index_event(self, event: str, root: Path, message: str = "") -> None:
         if workspace := self.workspaces.get(root):

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
+from ..index import embedder
+
 
 def _setting(default: Any, expects: str, accepts: Any, editor: bool = True) -> Any:
     return field(default=default, metadata={"expects": expects, "ok": accepts, "editor": editor})
@@ -12,13 +14,23 @@ def _is_names(value: Any) -> bool:
     return isinstance(value, list) and all(isinstance(item, str) for item in value)
 
 
+def _name(default: str) -> Any:
+    return _setting(default, "a string", lambda v: isinstance(v, str) and (v or not default), False)
+
+
+def _count(default: int | None, least: int, most: int) -> Any:
+    expects = f"a whole number from {least} to {most}"
+    return _setting(default, expects, lambda v: type(v) is int and least <= v <= most, False)
+
+
 @dataclass(frozen=True)
 class Settings:
     # An editor's settings can come from a cloned repository, so they cannot name a model.
-    model: str = _setting("default", "a string", lambda v: isinstance(v, str) and v, editor=False)
-    snapshot_tokens: int | None = _setting(
-        None, "a whole number up to 32000", lambda v: type(v) is int and 0 <= v <= 32_000, False
-    )
+    model: str = _name("default")
+    embedder: str = _name(embedder.DEFAULT)
+    reranker: str = _name("")
+    snapshot_tokens: int | None = _count(None, 0, 32_000)
+    disk_megabytes: int = _count(2048, 1, 10**7)
     eagerness: float = _setting(
         0.5, "a number from 0 to 1", lambda v: type(v) in (int, float) and 0 <= v <= 1
     )

@@ -28,9 +28,9 @@ TUNING = (
 SOURCE_SUFFIXES = (".py", ".ts")
 
 
-def fetch(package: str) -> Path:
-    """The source files of `name==version` from PyPI, or of `name@version` from npm."""
-    folder = CACHE / package.replace("/", "-")
+def fetch(package: str, inside: str = "src", suffixes: tuple[str, ...] = SOURCE_SUFFIXES) -> Path:
+    """The source files of `name==version` from PyPI, or those `inside` npm's `name@version`."""
+    folder = CACHE / f"{package} {inside * (inside != 'src')}".strip().replace("/", "-")
     if folder.exists():
         return folder
     folder.parent.mkdir(parents=True, exist_ok=True)
@@ -42,9 +42,9 @@ def fetch(package: str) -> Path:
         else:
             subprocess.run(["npm", "pack", "-s", package], cwd=scratch, check=True, stdout=-1)
             shutil.unpack_archive(next(Path(scratch).glob("*.tgz")), scratch)
-            source = Path(scratch, "package", "src")
+            source = Path(scratch, "package", inside)
         for path in list(source.rglob("*")):
-            if path.is_file() and path.suffix not in SOURCE_SUFFIXES:
+            if path.is_file() and path.suffix not in suffixes:
                 path.unlink()
         source.rename(folder)
     return folder

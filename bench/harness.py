@@ -1,9 +1,12 @@
 """A private daemon, reached as an editor reaches it. The tests use this too."""
 
+import json
 import os
 import shutil
+import statistics
 import subprocess
 import sys
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
@@ -53,8 +56,12 @@ class Editor(Client):
 
 
 class Daemon:
-    def __init__(self, home: Path, model: str, **environment: str) -> None:
+    def __init__(
+        self, home: Path, model: str, settings: dict[str, Any] | None = None, **environment: str
+    ) -> None:
+        """A key of `settings` may be dotted, as in TOML."""
         self.home = home
+        self.configure(settings or {})
         self.environment = {
             **os.environ,
             "WARMLINE_HOME": str(home),
@@ -69,6 +76,11 @@ class Daemon:
     def __exit__(self, *_: object) -> None:
         self.close_editors()
         self.stop()
+
+    def configure(self, settings: dict[str, Any]) -> None:
+        self.home.mkdir(parents=True, exist_ok=True)
+        lines = (f"{key} = {json.dumps(value)}\n" for key, value in settings.items())
+        (self.home / "config.toml").write_text("".join(lines))
 
     def close_editors(self) -> None:
         while self._editors:
@@ -95,3 +107,19 @@ def cpu_seconds(pids: list[int]) -> float:
         with suppress(psutil.NoSuchProcess):
             total += sum(psutil.Process(pid).cpu_times()[:2])
     return total
+
+
+def percentile(values: list[float], rank: int) -> float:
+    return statistics.quantiles(values, n=100, method="inclusive")[rank - 1]
+
+
+def row(cells: Iterable[object]) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+def table(heads: list[str], rows: Iterable[Iterable[object]] = ()) -> None:
+    """In Markdown. More rows can follow, by `row`."""
+    row(heads)
+    print("|---" * len(heads) + "|")
+    for cells in rows:
+        row(cells)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from warmline.index.syntax import language_of
+from warmline.index import syntax
 
 FIRST_LINE = 25
 RUN_LINES = 3
@@ -41,7 +41,7 @@ def cut(
     """Copy `source` and cut up to `count` runs from the copy, at most one from each file."""
     shutil.copytree(source, copy)
     rng = random.Random(seed)
-    paths = sorted(path for path in copy.rglob("*") if path.is_file() and language_of(path.name))
+    paths = sorted(path for path in copy.rglob("*") if path.is_file() and syntax.is_code(path.name))
     rng.shuffle(paths)
     holes: list[Hole] = []
     for path in paths:

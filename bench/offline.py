@@ -14,7 +14,7 @@ from warmline.daemon.config import folders
 from warmline.index.messages import Query
 from warmline.index.recall import Recall, file_weights
 from warmline.index.segments import Segment, flatten, write_segment
-from warmline.index.service import Indexer
+from warmline.index.service import Indexer, Options
 from warmline.kvcache.prompt import Stable
 from warmline.kvcache.service import ModelHost
 
@@ -72,7 +72,7 @@ def cases(
         files = sorted(str(path.relative_to(root)) for path in root.rglob("*") if path.is_file())
         texts = ((path, (root / path).read_text(encoding="utf-8")) for path in files)
         segment = Segment(write_segment(Path(scratch), texts))
-        indexer = Indexer(lambda *event: None, Path(scratch), Path(scratch))
+        indexer = Indexer(lambda *event: None, Path(scratch), Path(scratch), Options())
         if reader and not varied:
             indexer.open(root)
             while indexer.update(root, rescan=False).counts.unread:

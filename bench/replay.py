@@ -14,7 +14,7 @@ from warmline.daemon.config import folders
 from warmline.kvcache.models import obtain
 
 from . import corpus, holes
-from .harness import Daemon, Editor, cpu_seconds, tool
+from .harness import Daemon, Editor, cpu_seconds, row, table, tool
 from .peer import Peer, llama_server
 from .typist import COLUMNS, Score, replay
 
@@ -85,7 +85,7 @@ def beside(load: str | None, daemon: Daemon) -> Iterator[None]:
 
 
 def show(name: str, score: Score) -> None:
-    print("|", " | ".join([name, f"{score.characters:,}", *score.figures()]), "|", flush=True)
+    row([name, f"{score.characters:,}", *score.figures()])
 
 
 def main() -> None:
@@ -101,7 +101,7 @@ def main() -> None:
     if with_peer and not tool("llama-server"):
         sys.exit("The peer needs llama-server: run `make tools`, or pass --no-peer.")
 
-    print("| | characters |", " | ".join(COLUMNS), "|\n" + "|---" * (len(COLUMNS) + 2) + "|")
+    table(["", "characters", *COLUMNS])
     ours, every_hole = Score(), []
     for package in options.packages:
         root, cut = prepare(package, options.holes, options.seed)

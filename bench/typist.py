@@ -7,6 +7,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from .harness import percentile
 from .holes import Hole, indentation
 
 KEY_SECONDS = 0.2
@@ -63,12 +64,10 @@ class Score:
 
     def figures(self) -> list[str]:
         """In the order of COLUMNS. A late request counts as 200 ms."""
-        cuts = statistics.quantiles(self.latencies, n=100, method="inclusive")
         return [
             *self.quality(),
             f"{statistics.mean(seconds < KEY_SECONDS for seconds in self.latencies):.1%}",
-            f"{cuts[49] * 1000:.0f} ms",
-            f"{cuts[98] * 1000:.0f} ms",
+            *(f"{percentile(self.latencies, rank) * 1000:.0f} ms" for rank in (50, 99)),
             f"{60 * self.cpu_seconds / self.seconds:.0f}",
         ]
 

@@ -95,12 +95,18 @@ def search(
     query: str,
     limit: Annotated[int, typer.Option("-k", "--limit", min=1, help="How many hits.")] = 10,
     explain: Annotated[bool, typer.Option("--explain", help="Show each stage's part.")] = False,
+    paths: Annotated[
+        list[str] | None, typer.Option("--path", help="Only here, in gitignore syntax.")
+    ] = None,
+    languages: Annotated[list[str] | None, typer.Option("--language", help="Only in this.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Search the workspace by words and by meaning."""
     with _connected(Path()) as client:
         client.request("warmline/sync")
-        result = client.request("warmline/search", query=query, limit=limit)
+        result = client.request(
+            "warmline/search", query=query, limit=limit, paths=paths, languages=languages
+        )
     _print_json(result) if as_json else display.hits(result, explain)
 
 

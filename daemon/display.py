@@ -118,6 +118,8 @@ def snapshot_summary(snapshot: Json) -> str:
 
 
 def hits(result: Json, explain: bool = False) -> None:
+    for word, name in result["plan"]["corrections"].items():
+        warning(f"Nothing is called {word}; searching for {name}.")
     for hit in result["hits"]:
         place = plain(f"{hit['path']}:{hit['startLine'] + 1}")
         parts = ", ".join(f"{stage} {part:.2f}" for stage, part in hit["why"].items() if part)

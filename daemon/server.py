@@ -13,7 +13,7 @@ import uvloop
 
 from ..assist.activity import spawn
 from ..assist.assistant import Assistant
-from ..index.service import Indexer
+from ..index.service import Indexer, Options
 from ..kvcache.service import ModelHost
 from ..lsp import connection
 from ..lsp.address import Address, Unreachable, address
@@ -26,6 +26,7 @@ from .worker import WorkerProcess
 log = logging.getLogger(__name__)
 
 INDEX_NICENESS = 10
+SNAPSHOT_DISK_SHARE = 0.25  # the indexes get the rest
 IDLE_SECONDS = 1800  # with no window, after which a daemon that an editor started exits
 MAX_LOG_BYTES = 2**20
 
@@ -49,7 +50,9 @@ def run(detached: bool) -> int:
 async def _serve(where: Address, places: Folders, held: int, detached: bool) -> None:
     settings, problems = load_settings(places.config)
     os.chdir("/")
-    index = WorkerProcess(Indexer, (places.cache, places.models), INDEX_NICENESS, held)
+    disk = settings.disk_megabytes * 2**20
+    options = Options(settings.embedder, settings.reranker, int(disk * (1 - SNAPSHOT_DISK_SHARE)))
+    index = WorkerProcess(Indexer, (places.cache, places.models, options), INDEX_NICENESS, held)
     model = WorkerProcess(ModelHost, (places.cache, places.models), 0, held)
     assistant = Assistant(settings, Scheduler(), index, model, places.cache)
     stopping = asyncio.Event()

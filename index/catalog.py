@@ -1,9 +1,10 @@
 """A workspace's indexed files, in memory and kept equal to the store."""
 
 import logging
+import re
 import threading
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
@@ -12,43 +13,38 @@ import numpy as np
 from . import store
 from .chunks import Chunk
 from .embedder import vector_key
+from .graph import Graph, Place, discard
 from .store import Store, StoredFile
+from .terms import WORD
 
 log = logging.getLogger(__name__)
 
 VECTORS_PER_WRITE = 256
 SPARE_VECTORS = 20_000  # kept for code that is gone, since a branch or an undo may bring it back
 
-Place = tuple[str, int]  # a path, and a chunk's place among that file's
-
 
 class Catalog:
     """One thread writes. Other threads read while holding `lock`."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, embedder: str) -> None:
         try:
-            self.store = Store(folder)
+            self.store = Store(folder, embedder)
             files, (keys, matrix) = self.store.files(), self.store.vectors()
             self.store.matches(["probe"], 1)
         except Exception:  # Lance reports damage in many ways
             log.warning("The index in %s is damaged and will be rebuilt", folder)
             store.erase(folder)
-            self.store = Store(folder)
+            self.store = Store(folder, embedder)
             files, (keys, matrix) = {}, self.store.vectors()
         self.lock = threading.Lock()
         self.files: dict[str, StoredFile] = {}
-        self.definitions: dict[str, set[Place]] = defaultdict(set)
-        self.chunks = 0
+        self.graph = Graph()
+        self.chunks = self.pending = 0  # the latter have no vector yet
         self._places: dict[str, set[Place]] = defaultdict(set)  # by vector key
         self._unembedded: dict[str, Chunk] = {}
         self._set_vectors(keys, matrix)
         for path, file in files.items():
             self._add(path, file)
-
-    @property
-    def pending(self) -> int:
-        """How many chunks have no vector yet."""
-        return sum(len(self._places[key]) for key in self._unembedded)
 
     def replace(self, changes: dict[str, StoredFile | None]) -> None:
         removed = [path for path in changes if path in self.files]
@@ -61,6 +57,8 @@ class Catalog:
                 self._remove(path)
             for path, file in added.items():
                 self._add(path, file)
+            for path in added.keys() ^ removed:
+                self.graph.appeared_or_went(path)
 
     def unembedded(self, first: Iterable[str], limit: int) -> dict[str, Chunk]:
         """Chunks that need a vector, by key, starting with those of the paths `first`."""
@@ -74,11 +72,12 @@ class Catalog:
             row = len(self._keys)
             if row == len(self._matrix):
                 spare = np.empty((row // 4 + VECTORS_PER_WRITE, len(vector)), np.float32)
-                self._matrix = np.concatenate([self._matrix, spare])
+                self._matrix = np.concatenate([self._matrix, spare]) if row else spare
             self._matrix[row] = vector
             self._rows[key] = row
             self._keys.append(key)
             del self._unembedded[key]
+            self.pending -= len(self._places[key])
         if not self._unembedded or len(self._keys) - self._written >= VECTORS_PER_WRITE:
             self._write_vectors()
 
@@ -86,11 +85,38 @@ class Catalog:
         row = self._rows.get(vector_key(chunk.titled))
         return None if row is None else float(self._matrix[row] @ query)
 
-    def nearest(self, query: np.ndarray, limit: int) -> list[Place]:
+    def nearest(self, query: np.ndarray, limit: int, only: set[str] | None) -> list[Place]:
+        if not self._keys:
+            return []
         scores = self._matrix[: len(self._keys)] @ query
-        keys = (self._keys[row] for row in np.argsort(-scores))
-        live = (self._places[key] for key in keys if key in self._places)
-        return [place for places in islice(live, limit) for place in sorted(places)[:limit]]
+        found: list[Place] = []
+        for row in _descending(scores, 4 * limit):
+            places = sorted(self._places.get(self._keys[row], ()))
+            found += [place for place in places if only is None or place[0] in only][:limit]
+            if len(found) >= limit:
+                break
+        return found
+
+    def uses(self, path: str, chunk: Chunk) -> list[tuple[str, Chunk]]:
+        """The definitions that `chunk` names, in its own file or one that this imports."""
+        visible = self.graph.imports(path) | {path}
+        names = dict.fromkeys(w for w in WORD.findall(chunk.text) if w not in chunk.defines)
+        places = (p for name in names for p in sorted(self.graph.definitions.get(name, ())))
+        found = dict.fromkeys(place for place in places if place[0] in visible)
+        return [(path, self.files[path].chunks[ordinal]) for path, ordinal in found]
+
+    def references(self, path: str, name: str) -> list[tuple[str, Chunk]]:
+        """The chunks that mention a name defined in `path`, those that can see it first."""
+        near = self.graph.importers(path) | {path}
+        # If other files define the name too, a distant mention probably means one of theirs.
+        is_unique = all(other == path for other, _ in self.graph.definitions.get(name, ()))
+        word = re.compile(rf"\b{re.escape(name)}\b")
+        return [
+            (other, chunk)
+            for other in sorted(self.files if is_unique else near, key=lambda p: (p not in near, p))
+            for chunk in (self.files[other].chunks if other in self.files else ())
+            if name in chunk.text and name not in chunk.defines and word.search(chunk.text)
+        ]
 
     def compact(self) -> None:
         self._write_vectors()
@@ -117,23 +143,25 @@ class Catalog:
             self._places[key].add((path, ordinal))
             if key not in self._rows:
                 self._unembedded[key] = chunk
-            if chunk.defines:
-                self.definitions[chunk.defines].add((path, ordinal))
+                self.pending += 1
+        self.graph.add(path, file.chunks)
 
     def _remove(self, path: str) -> None:
         file = self.files.pop(path)
         self.chunks -= len(file.chunks)
         for ordinal, chunk in enumerate(file.chunks):
             key = vector_key(chunk.titled)
-            if _discard(self._places, key, (path, ordinal)):
+            self.pending -= key in self._unembedded
+            if discard(self._places, key, (path, ordinal)):
                 self._unembedded.pop(key, None)
-            _discard(self.definitions, chunk.defines, (path, ordinal))
+        self.graph.remove(path, file.chunks)
 
 
-def _discard(places: dict[str, set[Place]], key: str, place: Place) -> bool:
-    """Returns whether `key` has no place left."""
-    places[key].discard(place)
-    if places[key]:
-        return False
-    del places[key]
-    return True
+def _descending(scores: np.ndarray, likely: int) -> Iterator[int]:
+    """The indices, best first. Only the `likely` best are sorted, unless more are asked for."""
+    if len(scores) <= likely:
+        yield from np.argsort(-scores)
+        return
+    parted = np.argpartition(-scores, likely)
+    for part in (parted[:likely], parted[likely:]):
+        yield from part[np.argsort(-scores[part])]

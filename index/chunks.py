@@ -5,6 +5,7 @@ otherwise by a hash of its text. So inserting a function makes at most two chunk
 filling chunks up to a size would shift every boundary after it.
 """
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import accumulate
@@ -12,14 +13,14 @@ from itertools import accumulate
 import xxhash
 from tree_sitter import Node
 
-from .syntax import Language, language_of, parse
+from .syntax import analyse, language_of
 
 # In characters.
 TYPICAL = 900
 LARGEST = 2400
 SMALL_CLASS = 500
 SIGNATURE = 160
-MAX_DEPTH = 8
+MAX_DEPTH = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,15 +31,17 @@ class Chunk:
     symbol: str  # such as `Table.add_row`; empty outside any definition
     header: str  # the signatures of the definitions that it lies inside
     signature: str  # the first line of the definition that starts in it
+    names: tuple[str, ...] = ()  # all that it defines, each spelled like `symbol`
+    imports: tuple[str, ...] = ()  # as paths without a suffix
 
     @property
     def titled(self) -> str:
         return f"{self.header}\n{self.text}" if self.header else self.text
 
     @property
-    def defines(self) -> str:
-        """The bare name of the definition that starts in this chunk, if one does."""
-        return self.symbol.rpartition(".")[2] if self.signature else ""
+    def defines(self) -> set[str]:
+        """The bare names."""
+        return {name.rpartition(".")[2] for name in self.names}
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,7 @@ class _Piece:
 
 
 def chunk(path: str, text: str) -> list[Chunk]:
-    file = _File(text, language_of(path))
+    file = _File(path, text)
     chunks: list[Chunk] = []
     group: list[_Piece] = []
     first = start = 0
@@ -74,9 +77,12 @@ def chunk(path: str, text: str) -> list[Chunk]:
 
 
 class _File:
-    def __init__(self, text: str, language: Language | None) -> None:
-        self._source = text.encode()
-        self._language = language
+    def __init__(self, path: str, text: str) -> None:
+        language = language_of(path)
+        self._syntax = syntax = language and analyse(language, text.encode())
+        self._prose = bool(language and language.prose)
+        self._names = sorted(syntax.names()) if syntax and not self._prose else []
+        self._imports = sorted(syntax.imports) if syntax else []
         self._lines = text.split("\n")
         self._offsets = [0, *accumulate(len(line) + 1 for line in self._lines)]
 
@@ -84,10 +90,9 @@ class _File:
         return self._offsets[end] - self._offsets[start]
 
     def pieces(self) -> Iterator[_Piece]:
-        if self._language is None:
+        if self._syntax is None:
             return self._paragraphs(0, len(self._lines), _Scope())
-        root = parse(self._language, self._source).root_node
-        return self._children(root, 0, len(self._lines), _Scope())
+        return self._children(self._syntax.root, 0, len(self._lines), _Scope())
 
     def closes(self, start: int, piece: _Piece) -> bool:
         if piece.closes is not None:
@@ -102,7 +107,9 @@ class _File:
         named = next((piece for piece in group if piece.signature), group[-1])
         text = "\n".join(self._lines[filled[0] : filled[-1] + 1])
         scope = named.scope
-        return [Chunk(filled[0], filled[-1], text, scope.symbol, scope.header, named.signature)]
+        rows = filled[0], filled[-1]
+        found = _between(self._names, *rows), _between(self._imports, *rows)
+        return [Chunk(*rows, text, scope.symbol, scope.header, named.signature, *found)]
 
     def _paragraphs(self, start: int, end: int, scope: _Scope) -> Iterator[_Piece]:
         for stop in range(start + 1, end + 1):
@@ -115,37 +122,36 @@ class _File:
 
     def _children(self, node: Node, start: int, end: int, scope: _Scope) -> Iterator[_Piece]:
         """Pieces that cover the lines from `start` to `end`, one or more for each child."""
-        children = node.named_children
+        assert self._syntax
+        children, imports = node.named_children, self._syntax.marks["import"]
         for child, following in zip(children, [*children[1:], None], strict=False):
             row, column = child.end_point
             stop = min(row + (column > 0), end)
             if stop <= start:
                 continue
-            if child.type.startswith("import") and self.size(start, stop) <= LARGEST:
-                yield _Piece(stop, scope, not (following and following.type.startswith("import")))
+            if child.id in imports and self.size(start, stop) <= LARGEST:
+                yield _Piece(stop, scope, not (following and following.id in imports))
             else:
                 yield from self._node(child, start, stop, scope)
             start = stop
         yield from self._paragraphs(start, end, scope)
 
     def _node(self, node: Node, start: int, end: int, scope: _Scope) -> Iterator[_Piece]:
-        assert self._language
+        assert self._syntax
         size = self.size(max(start, node.start_point[0]), end)
         deeper = replace(scope, depth=scope.depth + 1)
-        if found := self._definition(node, self._language):
-            definition, name = found
-            signature = self._lines[definition.start_point[0]][:SIGNATURE]
-            own = replace(scope, symbol=f"{scope.symbol}.{name}".strip("."))
-            is_class = definition.type in self._language.classes
-            body = definition.child_by_field_name("body")
-            if size <= (SMALL_CLASS if is_class else LARGEST):
+        if definition := self._syntax.definition(node):
+            signature, body = self._lines[definition.row][:SIGNATURE], definition.body
+            outer = "" if self._prose else scope.symbol
+            own = replace(scope, symbol=f"{outer}.{definition.name}".strip("."))
+            if size <= (LARGEST if definition.kind == "function" or not body else SMALL_CLASS):
                 yield _Piece(end, own, True, signature)
                 return
             if body and scope.depth < MAX_DEPTH:
                 inside = _Scope(
                     own.symbol, f"{scope.header}\n{signature}".strip("\n"), deeper.depth
                 )
-                opening = min(end, max(start, definition.start_point[0] + 1))
+                opening = min(end, max(start, definition.row + 1))
                 pieces = [_Piece(opening, own, False, signature)]
                 pieces += self._children(body, opening, end, inside)
                 # The opening stands apart from the first member, and the last ends the definition.
@@ -157,21 +163,17 @@ class _File:
                 yield from pieces
                 return
         if size <= LARGEST:
-            yield _Piece(end, scope, False if node.type in ("comment", "decorator") else None)
+            leads = node.type.endswith(("comment", "decorator"))
+            yield _Piece(
+                end, scope, False if leads or node.id in self._syntax.marks["lead"] else None
+            )
         elif node.named_child_count and scope.depth < MAX_DEPTH:
             yield from self._children(node, start, end, deeper)
         else:
             yield from self._paragraphs(start, end, scope)
 
-    def _definition(self, node: Node, language: Language) -> tuple[Node, str] | None:
-        """The function or class that `node` is or wraps, and its name."""
-        name = ""
-        while True:
-            fields = (node.child_by_field_name(field) for field in ("name", "left", "property"))
-            if not name and (label := next(filter(None, fields), None)):
-                name = self._source[label.start_byte : label.end_byte].decode(errors="replace")
-            if node.type in language.functions or node.type in language.classes:
-                return node, name[:SIGNATURE]
-            if node.type not in language.wrappers or not node.named_child_count:
-                return None
-            node = node.named_children[-1]
+
+def _between(found: list[tuple[int, str]], first: int, last: int) -> tuple[str, ...]:
+    """The values whose rows are from `first` to `last`."""
+    within = found[bisect_left(found, (first,)) : bisect_left(found, (last + 1,))]
+    return tuple(dict.fromkeys(value for _, value in within))

@@ -1,4 +1,4 @@
-"""Text to vectors, with fastembed."""
+"""Text to vectors, and the cross-encoder that may judge the best hits again. Both use fastembed."""
 
 import os
 from pathlib import Path
@@ -6,32 +6,58 @@ from pathlib import Path
 import numpy as np
 import xxhash
 
-MODEL = "Xenova/all-MiniLM-L6-v2"
-MODEL_FILE = "onnx/model_quantized.onnx"
-DIMENSIONS = 384
-MAX_CHARACTERS = 1000  # about the 256 tokens that the model was trained on
+from .terms import SUBWORD
+
+DEFAULT = "Xenova/all-MiniLM-L6-v2:onnx/model_quantized.onnx"
+MAX_WORDS = 128
 MAX_THREADS = 4
+RERANKED_WORDS = 96
+
+THREADS = min(MAX_THREADS, max(2, (os.cpu_count() or 2) // 2))
 
 
 def vector_key(text: str) -> str:
     """Independent of the path, so that moved or renamed code is not embedded again."""
-    return xxhash.xxh3_128_hexdigest(f"{MODEL} {MODEL_FILE} {MAX_CHARACTERS}\n{text}".encode())
+    return xxhash.xxh3_128_hexdigest(text.encode())
+
+
+def _prose(text: str, limit: int) -> str:
+    """These models were trained on English, and punctuation would take half their tokens."""
+    return " ".join(SUBWORD.findall(text[: limit * 20])[:limit])
 
 
 class Embedder:
-    def __init__(self, models: Path) -> None:
+    def __init__(self, name: str, models: Path) -> None:
+        """`name` is one of fastembed's own, or `repository:file.onnx` for a mean-pooled model."""
         os.environ["TQDM_DISABLE"] = "1"  # its bars would end up in the log
         from fastembed import TextEmbedding
         from fastembed.common.model_description import ModelSource, PoolingType
 
-        if all(known["model"] != MODEL for known in TextEmbedding.list_supported_models()):
-            TextEmbedding.add_custom_model(
-                MODEL, PoolingType.MEAN, True, ModelSource(hf=MODEL), DIMENSIONS, MODEL_FILE
-            )
-        threads = min(MAX_THREADS, max(2, (os.cpu_count() or 2) // 2))
-        self._model = TextEmbedding(MODEL, str(models / "embedders"), threads, cuda=False)
+        repository, _, file = name.partition(":")
+        if file and all(known["model"] != name for known in TextEmbedding.list_supported_models()):
+            source = ModelSource(hf=repository)
+            TextEmbedding.add_custom_model(name, PoolingType.MEAN, True, source, 0, file)
+        self._model = TextEmbedding(name, str(models / "embedders"), THREADS, cuda=False)
 
     def embed(self, text: str) -> np.ndarray:
-        """One text at a time: the quantized model's output varies with the rest of a batch."""
-        [vector] = self._model.embed([" ".join(text.split())[:MAX_CHARACTERS]])
+        """One text at a time: a quantized model's output varies with the rest of a batch."""
+        [vector] = self._model.embed([_prose(text, MAX_WORDS)])
         return vector.astype(np.float32)
+
+
+class Reranker:
+    def __init__(self, name: str, models: Path) -> None:
+        """`name` is one of fastembed's own, or a folder with `model.onnx` and its tokenizer."""
+        from fastembed.common.model_description import ModelSource
+        from fastembed.rerank.cross_encoder import TextCrossEncoder
+
+        options = {"specific_model_path": name} if os.path.isdir(name) else {}
+        if options:
+            TextCrossEncoder.add_custom_model(name, ModelSource(hf=name), "model.onnx")
+        cache = str(models / "embedders")
+        self._model = TextCrossEncoder(name, cache, THREADS, cuda=False, **options)
+
+    def judge(self, question: str, texts: list[str]) -> np.ndarray:
+        """How likely each text is to answer, in log odds."""
+        documents = [_prose(text, RERANKED_WORDS) for text in texts]
+        return np.array([*self._model.rerank(_prose(question, RERANKED_WORDS), documents, 1)])

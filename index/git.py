@@ -2,18 +2,27 @@
 
 import os
 import subprocess
-from collections import Counter
+from dataclasses import dataclass
 from pathlib import Path
 
 RECENT_COMMITS = 300
 TIMEOUT_SECONDS = 10
 
 
-def changes(root: Path) -> Counter[str]:
-    """How many recent commits modified each file. Adding a file is no sign that it will change."""
+@dataclass(frozen=True)
+class Commit:
+    time: float
+    paths: list[str]  # those that it modified; adding a file is no sign that it will change
+
+
+def history(root: Path) -> list[Commit]:
+    """The latest first."""
     options = ["--no-show-signature", "--no-renames", "--diff-filter=M", "--relative", "-z"]
-    log = _run(root, "log", f"-{RECENT_COMMITS}", "--name-only", "--format=", *options)
-    return Counter(filter(None, log.split("\0")))
+    log = _run(root, "log", f"-{RECENT_COMMITS}", "--name-only", "--format=%x00%x00%ct", *options)
+    entries = (
+        entry.strip("\0").replace("\0\n", "\0", 1).split("\0") for entry in log.split("\0\0")
+    )
+    return [Commit(float(at), paths) for at, *paths in entries if at.isdigit()]
 
 
 def exclude_files(root: Path) -> list[Path]:

@@ -39,15 +39,21 @@ class Buffer:
     root: Path
     path: str
     text: str
+    idle: float = 0.0  # seconds since it last had the focus
+    row: int | None = None  # of the cursor, if it is in this buffer
+    related: tuple[tuple[str, int], ...] = ()  # paths and rows, from the editor's language server
 
 
 @dataclass(frozen=True)
 class Query:
     text: str
     roots: list[Path]
-    buffers: list[Buffer]
+    buffers: list[Buffer]  # most recently used first
     limit: int
     code: bool = False  # the text is code around a cursor, not a question
+    paths: tuple[str, ...] = ()  # in gitignore syntax; if any are given, a hit must match
+    languages: tuple[str, ...] = ()
+    rerank: bool = False
 
 
 @dataclass(frozen=True)
@@ -63,6 +69,17 @@ class Hit:
 class Results:
     hits: list[Hit]
     strong: bool
+    corrections: dict[str, str] = field(default_factory=dict)  # names put in the place of words
+    cached: bool = False  # a remembered plan was run
+
+
+@dataclass(frozen=True)
+class Tie:
+    """A chunk that the symbol graph ties to some code."""
+
+    relation: str  # enclosing, definition, caller or test
+    path: str
+    chunk: Chunk
 
 
 @dataclass(frozen=True)

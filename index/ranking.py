@@ -1,165 +1,169 @@
-"""Search: BM25, dense vectors, definitions, then open-file and recency boosts.
+"""Scores a search's candidates: words, vectors, the symbol graph, then open and recent files.
 
 Stages are fused by score, not by rank, so chunks that match equally stay equal until the
 boosts part them.
 """
 
-import re
-from dataclasses import dataclass
+import math
+import posixpath
+from collections import defaultdict
+from dataclasses import replace
 from functools import lru_cache
 
-import numpy as np
-from rank_bm25 import BM25L
-
-from .chunks import Chunk, chunk
-from .files import Skipped, check_name, check_text
-from .messages import Hit, Query, Results
+from . import roles
+from .candidates import Candidate, Question, buffer_chunks
+from .graph import FOLDER_MODULES
+from .messages import Hit, Query
 from .repository import Repository
+from .terms import WORD, terms
 
-CANDIDATES = 60
-MAX_WORDS = 64
-
+# What a chunk earns by matching. These add.
 LEXICAL_WEIGHT, DENSE_WEIGHT = 0.45, 0.55
 DENSE_FLOOR = 0.4  # this share of the best similarity counts as none
 UNRELATED = 0.1  # a similarity that any two texts can have
 DEFINITION_WEIGHT = 0.5
-MAX_NAMESAKES = 8
-OPEN_BOOST, RECENT_BOOST = 0.3, 0.2
+SYMBOL_WEIGHT = 6.0  # when the query is one name; no boost lifts a mention above its definition
+NAME_WEIGHT = 0.2  # the query's words are in the name that the chunk defines
+PATH_WEIGHT = 0.3  # or in the file's
+FILE_WEIGHT = 0.2  # other chunks of the file match too
+FILE_DECAY = 0.6
 
-STRONG_SIMILARITY = 0.4
-STRONG_COVERAGE = 0.75
-
-SUBWORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W_]+")
-
-
-@dataclass
-class _Candidate:
-    repository: Repository
-    path: str
-    chunk: Chunk
-    lexical: float = 0.0
-    definition: float = 0.0
-    similarity: float | None = None
+# Shares of that, for where the chunk is.
+IMPORTED_BOOST = 0.1  # at IMPORTED_BY importers
+IMPORTED_BY = 16
+DEPENDENCY_BOOST = 0.4  # the focused code uses it; a quarter if only its file is imported
+ROLE_PENALTY = {"source": 0.0, "text": 0.25, "example": 0.4, "test": 0.45, "generated": 0.5}
+ASKED_BOOST = 0.3
+OPEN_BOOST, FOCUS_BOOST, RECENT_BOOST = 0.22, 0.13, 0.2
+FOCUS_HALF_LIFE_SECONDS = 600
+FOCUS_RANK_DECAY = 0.6
+REPEAT_DECAY = 0.6  # for each better hit from the same file
 
 
-def search(query: Query, repositories: list[Repository], vector: np.ndarray | None) -> Results:
-    # Of code, the words nearest the cursor matter most, and they come last.
-    words = list(dict.fromkeys(re.findall(r"\w+", query.text)[:: -1 if query.code else 1]))
-    words = words[:MAX_WORDS]
-    candidates: list[_Candidate] = []
-    for repository in repositories:
-        with repository.catalog.lock:
-            candidates += _gather(repository, query, words, vector)
-    top_similarity = max((c.similarity or 0 for c in candidates), default=0)
-    floor = max(UNRELATED, DENSE_FLOOR * top_similarity)
-    opened = {(buffer.root, buffer.path) for buffer in query.buffers}
-    recency = {repository.root: repository.saves.recency() for repository in repositories}
-    hits = []
-    for c in candidates:
-        root = c.repository.root
-        dense = c.lexical  # stands in until the chunk has a vector
-        if c.similarity is not None:
-            dense = max(0, c.similarity - floor) / max(top_similarity - floor, UNRELATED)
-        why = {
-            "lexical": LEXICAL_WEIGHT * c.lexical,
-            "dense": DENSE_WEIGHT * dense,
-            "definition": DEFINITION_WEIGHT * c.definition,
-        }
-        if c.similarity is None:
-            why["lexical"], why["dense"] = why["lexical"] + why["dense"], 0.0
-        match = sum(why.values())
-        why["open"] = match * OPEN_BOOST * ((root, c.path) in opened)
-        why["recent"] = match * RECENT_BOOST * recency[root].get(c.path, 0)
-        if match > 0:
-            hits.append(Hit(root, c.path, c.chunk, sum(why.values()), why))
-    hits.sort(key=lambda hit: (-hit.score, hit.path, hit.chunk.start))
-    strong = bool(hits) and (
-        top_similarity >= STRONG_SIMILARITY
-        or _coverage(words, f"{hits[0].path} {hits[0].chunk.titled}") >= STRONG_COVERAGE
+def rank(query: Query, question: Question, candidates: list[Candidate]) -> list[Hit]:
+    """The hits among `candidates`, best first, each with every stage's part."""
+    top = max((c.similarity or 0 for c in candidates), default=0)
+    wanted = set() if query.code else question.terms
+    files: dict[tuple[Repository, str], list[tuple[Candidate, dict[str, float]]]]
+    files = defaultdict(list)
+    for candidate in candidates:
+        why = _match(candidate, question, wanted, top)
+        if why["lexical"] + why["dense"] + why["definition"] > 0:
+            files[candidate.repository, candidate.path].append((candidate, why))
+    support = {file: _support([why for _, why in found]) for file, found in files.items()}
+    most = max(support.values(), default=0) or 1
+    places = {repository: _Place(repository, query) for repository in {r for r, _ in files}}
+    hits: list[Hit] = []
+    for (repository, path), found in files.items():
+        place, own = places[repository], []
+        named = PATH_WEIGHT * _path_match(path, wanted)
+        shares = place.shares(path)
+        for candidate, why in found:
+            why["path"] = named
+            why["file"] = FILE_WEIGHT * support[repository, path] / most if wanted else 0.0
+            match = sum(why.values())
+            why |= {stage: match * share for stage, share in shares.items()}
+            why["graph"] += match * DEPENDENCY_BOOST * place.dependency(candidate)
+            own.append(Hit(repository.root, path, candidate.chunk, sum(why.values()), why))
+        own.sort(key=lambda hit: (-hit.score, hit.chunk.start))
+        hits += own if query.code else [_repeated(hit, i) for i, hit in enumerate(own)]
+    return sorted(hits, key=lambda hit: (-hit.score, hit.path, hit.chunk.start))
+
+
+def adjusted(hit: Hit, stage: str, change: float) -> Hit:
+    return replace(hit, score=hit.score + change, why=hit.why | {stage: change})
+
+
+def _match(c: Candidate, question: Question, wanted: set[str], top: float) -> dict[str, float]:
+    lexical, dense = (LEXICAL_WEIGHT + DENSE_WEIGHT) * c.lexical, 0.0  # until it has a vector
+    if c.similarity is not None:
+        floor = max(UNRELATED, DENSE_FLOOR * top)
+        lexical = LEXICAL_WEIGHT * c.lexical
+        dense = DENSE_WEIGHT * max(0, c.similarity - floor) / max(top - floor, UNRELATED)
+    definition = (SYMBOL_WEIGHT if question.symbol else DEFINITION_WEIGHT) * c.definition
+    name = NAME_WEIGHT * _overlap(c.chunk.symbol, wanted) if c.chunk.signature else 0.0
+    return {"lexical": lexical, "dense": dense, "definition": definition, "name": name}
+
+
+def _support(whys: list[dict[str, float]]) -> float:
+    matches = sorted((why["lexical"] + why["dense"] for why in whys), reverse=True)
+    return sum(match * FILE_DECAY**i for i, match in enumerate(matches))
+
+
+def _path_match(path: str, wanted: set[str]) -> float:
+    folder, stem = posixpath.split(posixpath.splitext(path)[0])
+    if stem in FOLDER_MODULES:
+        folder, stem = posixpath.split(folder)
+    return max(_overlap(stem, wanted), _overlap(posixpath.basename(folder), wanted) / 2)
+
+
+@lru_cache(16_384)
+def _name_terms(name: str) -> frozenset[str]:
+    return frozenset(terms(name))
+
+
+def _overlap(name: str, wanted: set[str]) -> float:
+    """The share of a name's terms that the query has. Names abbreviate: `auth`, `config`."""
+    parts = _name_terms(name)
+    found = sum(
+        part in wanted or (len(part) > 2 and any(term.startswith(part) for term in wanted))
+        for part in parts
     )
-    return Results(hits[: query.limit], strong)
+    return found / max(1, len(parts))
 
 
-def _gather(
-    repository: Repository, query: Query, words: list[str], vector: np.ndarray | None
-) -> list[_Candidate]:
-    catalog = repository.catalog
-    found: dict[tuple[str, Chunk], _Candidate] = {}
-
-    def stored(path: str, ordinal: int) -> _Candidate:
-        chunk = catalog.files[path].chunks[ordinal]
-        return found.setdefault((path, chunk), _Candidate(repository, path, chunk))
-
-    limit = max(CANDIDATES, query.limit)
-    matches = catalog.store.matches(words, limit)
-    best = max((score for _, _, score in matches), default=1)
-    for path, ordinal, score in matches:
-        stored(path, ordinal).lexical = score / best
-    for path, ordinal in catalog.nearest(vector, limit) if vector is not None else ():
-        stored(path, ordinal)
-    for name in _names(words, query.code):
-        places = catalog.definitions.get(name, ())
-        for place in places if len(places) <= MAX_NAMESAKES else ():
-            stored(*place).definition = len(places) ** -0.5
-
-    candidates = list(found.values())
-    for buffer in query.buffers:
-        if buffer.root == repository.root and not repository.ignore.excludes(buffer.path):
-            candidates = _overlay(candidates, repository, buffer.path, buffer.text, words)
-    for c in candidates if vector is not None else ():
-        c.similarity = catalog.similarity(c.chunk, vector)  # pyright: ignore[reportArgumentType]
-    return candidates
+def _repeated(hit: Hit, better: int) -> Hit:
+    return adjusted(hit, "repeat", hit.score * (REPEAT_DECAY**better - 1))
 
 
-def _names(words: list[str], code: bool) -> list[str]:
-    """The words that are meant as identifiers: in a question, plain ones are just English."""
-    if code or len(words) == 1:
-        return words
-    return [word for word in words if len(SUBWORD.findall(word)) > 1]
+class _Place:
+    """Where the user is in one repository, and what that says of each file."""
 
+    def __init__(self, repository: Repository, query: Query) -> None:
+        self._catalog, self._recency = repository.catalog, repository.saves.recency()
+        buffers = [buffer for buffer in query.buffers if buffer.root == repository.root]
+        self._open = {
+            buffer.path: OPEN_BOOST
+            + FOCUS_BOOST * FOCUS_RANK_DECAY**i * 0.5 ** (buffer.idle / FOCUS_HALF_LIFE_SECONDS)
+            for i, buffer in enumerate(buffers)
+        }
+        self._asked = {role for role, words in roles.ASKED_BY.items() if words.search(query.text)}
+        self._visible: set[str] = set()
+        self._used: set[str] = set()
+        self._related: tuple[tuple[str, int], ...] = ()
+        self._own_role = ""
+        for buffer in buffers:
+            if buffer.row is not None:
+                chunks = buffer_chunks(buffer.path, buffer.text)
+                specs = {spec for chunk in chunks for spec in chunk.imports}
+                self._visible = self._catalog.graph.resolve(buffer.path, specs) | {buffer.path}
+                current = next((c for c in reversed(chunks) if c.start <= buffer.row), None)
+                self._used = set(WORD.findall(current.text)) - current.defines if current else set()
+                self._related = buffer.related
+                if query.code:
+                    self._asked, self._own_role = set(), self._role(buffer.path)
 
-def _overlay(
-    candidates: list[_Candidate], repository: Repository, path: str, text: str, words: list[str]
-) -> list[_Candidate]:
-    """Put an open buffer's chunks in the place of its file's."""
-    chunks = _buffer_chunks(path, text)
-    file = repository.catalog.files.get(path)
-    if file and file.chunks == chunks:
-        return candidates
-    saved = {chunk.titled for chunk in file.chunks} if file else set()
-    scored = {c.chunk.titled: c for c in candidates if c.path == path}
-    result = [c for c in candidates if c.path != path]
-    for kept in chunks:
-        if old := scored.get(kept.titled):
-            result.append(_Candidate(repository, path, kept, old.lexical, old.definition))
-    unsaved = [chunk for chunk in chunks if chunk.titled not in saved]
-    if unsaved:
-        # BM25L, because BM25Okapi scores zero or less on a corpus of one or two documents.
-        corpus = BM25L([_terms(f"{path} {chunk.titled}") or [""] for chunk in unsaved])
-        scores = corpus.get_scores(_terms(" ".join(words)))
-        names = _names(words, code=False)
-        for new, score in zip(unsaved, scores, strict=True):
-            # The best of a few chunks may still be a poor match, so coverage sets the scale.
-            coverage = _coverage(words, f"{path} {new.titled}")
-            lexical = float(score / max(scores.max(), 1e-9)) * coverage
-            result.append(_Candidate(repository, path, new, lexical, new.defines in names))
-    return result
+    def shares(self, path: str) -> dict[str, float]:
+        importers = min(len(self._catalog.graph.importers(path)), IMPORTED_BY)
+        role = self._role(path)
+        penalty = 0.0 if role == self._own_role or role in self._asked else ROLE_PENALTY[role]
+        return {
+            "graph": IMPORTED_BOOST * math.log1p(importers) / math.log1p(IMPORTED_BY),
+            "role": ASKED_BOOST if role in self._asked - {"text"} else -penalty,
+            "open": self._open.get(path, 0.0),
+            "recent": RECENT_BOOST * self._recency.get(path, 0),
+        }
 
+    def dependency(self, c: Candidate) -> float:
+        if any(p == c.path and c.chunk.start <= row <= c.chunk.end for p, row in self._related):
+            return 1.0
+        if c.path not in self._visible:
+            return 0.0
+        if not self._used.isdisjoint(c.chunk.defines):
+            return 1.0
+        return 0.0 if c.path in self._open else 0.25
 
-@lru_cache(64)
-def _buffer_chunks(path: str, text: str) -> list[Chunk]:
-    try:
-        check_name(path)
-        return chunk(path, check_text(text))
-    except Skipped:
-        return []
-
-
-def _terms(text: str) -> list[str]:
-    return [term.lower() for term in SUBWORD.findall(text)]
-
-
-def _coverage(words: list[str], text: str) -> float:
-    """The share of the query's letters whose terms are in `text`; long terms say the most."""
-    wanted = set(_terms(" ".join(words)))
-    return sum(map(len, wanted.intersection(_terms(text)))) / max(1, sum(map(len, wanted)))
+    def _role(self, path: str) -> str:
+        file = self._catalog.files.get(path)
+        head = file.chunks[0].text[: roles.HEAD_CHARACTERS] if file and file.chunks else ""
+        return roles.role(path, head)

@@ -17,29 +17,32 @@ from .chunks import chunk
 from .files import Skipped, read_text
 from .ignore import RULE_FILES, Ignore
 from .messages import Counts, FileFacts, RecallUpdate, Update
-from .saves import Saves
+from .saves import MAX_SAVES_AT_ONCE, Saves
 from .segments import SegmentFile, remove_segments, write_segment
 from .store import StoredFile
-from .syntax import language_of
+from .syntax import is_code
 from .watcher import Watcher
 
 MAX_FILES = 200_000
 BATCH_SECONDS = 0.15
-MAX_SAVES_AT_ONCE = 20  # more is a checkout or a formatter, and says nothing of the user's focus
 RACY_NANOSECONDS = 2 * 10**9
 MAX_FRESH_CHARACTERS = 400_000  # the fresh segment is sorted again on every save
-
-IMPORT = re.compile(r"^(?:import |from |\} from |.*\brequire\().*", re.MULTILINE)
 
 
 class Repository:
     def __init__(
-        self, root: Path, folder: Path, wake: Callable[[], None], warn: Callable[[str], None]
+        self,
+        root: Path,
+        folder: Path,
+        embedder: str,
+        wake: Callable[[], None],
+        warn: Callable[[str], None],
     ) -> None:
         self.root = root
-        self.catalog = Catalog(folder)
+        self.catalog = Catalog(folder, embedder)
         remove_segments(folder)
-        self.saves = Saves(folder)
+        history = git.history(root)
+        self.saves = Saves(folder, history)
         self._folder, self._wake, self._warn = folder, wake, warn
         self._lock = threading.Lock()
         self._touched = {""}  # from the watcher's thread
@@ -50,8 +53,7 @@ class Repository:
         self._changed: list[str] = []  # since the queue was last empty
         self._written: dict[str, int] = {}  # likewise, with the time of writing
         self._fresh: set[str] | None = None  # changed since recall's base segment, if there is one
-        self._imports: dict[str, set[str]] = {}
-        self._commits: Counter[str] | None = None
+        self._commits = Counter(path for commit in history for path in commit.paths)
         self._is_new = not self.catalog.files
         self.ignore = Ignore(root)
         self._watcher = self._watch()
@@ -88,8 +90,6 @@ class Repository:
             changes |= self._read(*self._unread.popitem())
         self.catalog.replace(changes)
         self._changed += changes
-        for path in changes:
-            self._imports.pop(path, None)
         recall = None if self._unread else self._settle()
         return Update(self.counts(), self.saves.recency(), recall)
 
@@ -99,28 +99,22 @@ class Repository:
 
     def outline(self, path: str) -> str:
         chunks = self.catalog.files[path].chunks if path in self.catalog.files else []
-        public = [c for c in chunks if c.defines and not re.search(r"(^|\.)_", c.symbol)]
+        public = [c for c in chunks if c.signature and not re.search(r"(^|\.)_", c.symbol)]
         return "".join(f"{chunk.signature}\n" for chunk in public)
 
     def facts(self) -> list[FileFacts]:
-        if self._commits is None:
-            self._commits = git.changes(self.root)
-        for path in self.catalog.files.keys() - self._imports.keys():
-            lines = IMPORT.findall(self.text(path)) if language_of(path) else []
-            self._imports[path] = set(re.findall(r"\w+", " ".join(lines)))
-        mentions = Counter(word for words in self._imports.values() for word in words)
-        namesakes = Counter(map(_stem, self.catalog.files))
-        return [
-            FileFacts(
-                path,
-                sum(len(chunk.text) + 1 for chunk in file.chunks),
-                language_of(path) is not None,
-                mentions[_stem(path)] // namesakes[_stem(path)],
-                self._commits[path],
-                self.saves.times.get(path),
-            )
-            for path, file in self.catalog.files.items()
-        ]
+        with self.catalog.lock:
+            return [
+                FileFacts(
+                    path,
+                    sum(len(chunk.text) + 1 for chunk in file.chunks),
+                    is_code(path),
+                    len(self.catalog.graph.importers(path)),
+                    self._commits[path],
+                    self.saves.times.get(path),
+                )
+                for path, file in self.catalog.files.items()
+            ]
 
     def _watch(self) -> Watcher | None:
         try:
@@ -159,7 +153,7 @@ class Repository:
             for path in gone:
                 self._stamps.pop(path, None)
             # Taken from the end: code before other text, and files seen to be written before both.
-            for path in sorted([*present, *gone], key=lambda path: language_of(path) is not None):
+            for path in sorted([*present, *gone], key=is_code):
                 if path not in self._stamps or self._stamps[path] != self._stamp(path):
                     self._unread.setdefault(path, False)
         for path in touched - {""}:
@@ -231,9 +225,3 @@ class Repository:
 
     def _segment(self, paths: Iterable[str]) -> SegmentFile:
         return write_segment(self._folder, ((path, self.text(path)) for path in sorted(paths)))
-
-
-def _stem(path: str) -> str:
-    """The name under which a file is imported."""
-    folder, name = posixpath.split(posixpath.splitext(path)[0])
-    return posixpath.basename(folder) if name in ("__init__", "index") else name

@@ -2,13 +2,16 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
 import xxhash
 
-from .embedder import MODEL, Embedder
-from .messages import Counts, FileFacts, Query, Results, Update
+from . import budget
+from .embedder import DEFAULT, Embedder, Reranker
+from .messages import Counts, FileFacts, Query, Results, Tie, Update
 
 if TYPE_CHECKING:
     from .repository import Repository
@@ -17,15 +20,27 @@ EMBED_SECONDS = 0.08  # how long a keystroke can find the embedder still running
 EMBED_BATCH = 64
 
 
+@dataclass(frozen=True)
+class Options:
+    embedder: str = DEFAULT
+    reranker: str = ""
+    disk_bytes: int = 2**30
+
+
 class Indexer:
     # Writes take turns. Searches go on beside them, and so does the embedder's download.
     LANES = (
         ("open", "close", "erase", "update", "embed", "compact", "facts", "texts"),
-        ("load_embedder",),
+        ("load_embedder", "load_reranker"),
     )
 
-    def __init__(self, emit: Callable[..., None], cache: Path, models: Path) -> None:
-        self._emit, self._cache, self._models = emit, cache, models
+    def __init__(
+        self, emit: Callable[..., None], cache: Path, models: Path, options: Options
+    ) -> None:
+        from .search import Searcher
+
+        self._emit, self._cache, self._models, self._options = emit, cache, models, options
+        self._searcher = Searcher(self._embed_query)
         self._repositories: dict[Path, Repository] = {}
         self._embedder: Embedder | None = None
 
@@ -36,9 +51,11 @@ class Indexer:
         self._repositories[root] = Repository(
             root,
             self._folder(root),
+            self._options.embedder,
             lambda: self._emit("changed", root),
             lambda message: self._emit("warning", root, message),
         )
+        self._folder(root).touch()  # its time says when it was last used
 
     def close(self, root: Path) -> None:
         if repository := self._repositories.pop(root, None):
@@ -58,12 +75,20 @@ class Indexer:
         return self._repositories[root].update(rescan)
 
     def load_embedder(self) -> None:
+        name = self._options.embedder
         try:
-            self._embedder = self._embedder or Embedder(self._models)
+            self._embedder = self._embedder or Embedder(name, self._models)
         except Exception as error:  # fastembed passes on whatever its download or runtime raises
             raise ValueError(
-                f"Cannot load the embedding model {MODEL}, so search uses words alone: {error}"
+                f"Cannot load the embedding model {name}, so search uses words alone: {error}"
             ) from error
+
+    def load_reranker(self) -> None:
+        name, searcher = self._options.reranker, self._searcher
+        try:
+            searcher.reranker = searcher.reranker or Reranker(name, self._models)
+        except Exception as error:  # as for the embedder
+            raise ValueError(f"Cannot load the reranker {name}: {error}") from error
 
     def embed(self, root: Path, first: list[str]) -> tuple[int, Counts]:
         """Embed a few chunks, those of the paths `first` before others; returns how many."""
@@ -80,6 +105,8 @@ class Indexer:
 
     def compact(self, root: Path) -> Counts:
         self._repositories[root].catalog.compact()
+        in_use = set(map(self._folder, self._repositories))
+        budget.enforce(self._cache / "index", in_use, self._options.disk_bytes)
         return self._repositories[root].counts()
 
     def facts(self, root: Path) -> list[FileFacts]:
@@ -91,11 +118,19 @@ class Indexer:
         return [(repository.text(path), repository.outline(path)) for path in paths]
 
     def search(self, query: Query) -> Results:
-        from .ranking import search
-
         repositories = [found for root in query.roots if (found := self._repositories.get(root))]
-        embedder = None if query.code else self._embedder
-        return search(query, repositories, embedder.embed(query.text) if embedder else None)
+        return self._searcher.search(query, repositories)
+
+    def ties(self, root: Path, path: str, text: str, rows: list[int]) -> list[Tie]:
+        """What the symbol graph ties to some rows of a file whose text is `text`."""
+        from .ties import ties
+
+        catalog = self._repositories[root].catalog
+        with catalog.lock:
+            return ties(catalog, path, text, rows)
+
+    def _embed_query(self, text: str) -> np.ndarray | None:
+        return self._embedder.embed(text) if self._embedder else None
 
     def _folder(self, root: Path) -> Path:
         return self._cache / "index" / xxhash.xxh3_64_hexdigest(bytes(root))

@@ -70,7 +70,7 @@ def did_open(ls: Server, params: types.DidOpenTextDocumentParams) -> None:
 
 def did_change(ls: Server, params: types.DidChangeTextDocumentParams) -> None:
     ls.protocol.supersede_completions()
-    document = ls.session.document(params.text_document.uri)
+    document = ls.session.buffers.document(params.text_document.uri)
     for change in params.content_changes:
         span = None
         if isinstance(change, types.TextDocumentContentChangePartial):
@@ -89,7 +89,7 @@ def did_close(ls: Server, params: types.DidCloseTextDocumentParams) -> None:
 
 def did_focus(ls: Server, params: Any) -> None:
     uri, position = read.place(params)
-    ls.session.focus(uri, ls.point(uri, position))
+    ls.session.focus(uri, ls.point(uri, position), read.related(params))
 
 
 async def inline_completion(
@@ -97,7 +97,7 @@ async def inline_completion(
 ) -> types.InlineCompletionList:
     uri = params.text_document.uri
     invoked = params.context.trigger_kind == types.InlineCompletionTriggerKind.Invoked
-    line_end = ls.session.document(uri).line_end
+    line_end = ls.session.buffers.document(uri).line_end
     suggestion = await ls.session.complete(uri, ls.point(uri, _position(params.position)), invoked)
     if not suggestion:
         return types.InlineCompletionList([])
@@ -113,7 +113,7 @@ async def completion(ls: Server, params: types.CompletionParams) -> types.Comple
     """The same suggestion, as a one-item list for editors without inline completion."""
     uri = params.text_document.uri
     point = ls.point(uri, _position(params.position))
-    typed = ls.session.document(uri).lines[point.row][: point.column]
+    typed = ls.session.buffers.document(uri).lines[point.row][: point.column]
     suggestion = await ls.session.complete(uri, point, invoked=False)
     if not suggestion:
         return types.CompletionList(True, [])
@@ -138,9 +138,9 @@ def status(ls: Server, params: Any) -> results.Json:
 
 
 async def search(ls: Server, params: Any) -> results.Json:
-    found = await ls.session.search(
-        read.query(params), read.positive(params, "limit", DEFAULT_HITS)
-    )
+    query, limit = read.query(params), read.positive(params, "limit", DEFAULT_HITS)
+    rerank = bool(read.optional(params, "rerank", bool))
+    found = await ls.session.finder.search(query, limit, None, *read.filters(params), rerank)
     return results.search(ls.session, found)
 
 

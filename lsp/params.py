@@ -2,11 +2,22 @@
 
 from typing import Any, TypeVar
 
-from .positions import Position
+from pathspec import GitIgnoreSpec
+
+from ..assist.buffers import Related
+from ..index.syntax import LANGUAGES
+from .positions import Position, to_path
 from .protocol import InvalidParams
 
 T = TypeVar("T")
-_NAMES = {str: "a string", int: "a whole number", bool: "true or false", dict: "an object"}
+_NAMES = {
+    str: "a string",
+    int: "a whole number",
+    bool: "true or false",
+    dict: "an object",
+    list: "a list",
+}
+MAX_RELATED = 64
 
 
 def optional(params: Any, name: str, kind: type[T]) -> T | None:
@@ -49,3 +60,36 @@ def place(params: Any) -> tuple[str, Position]:
     if min(line, character) < 0:
         raise InvalidParams("A position cannot be negative.")
     return uri, (line, character)
+
+
+def strings(params: Any, name: str) -> tuple[str, ...]:
+    values = optional(params, name, list) or []
+    if not all(isinstance(value, str) and value for value in values):
+        raise InvalidParams(f"{name!r} must be a list of strings, none of them empty.")
+    return tuple(value.encode(errors="replace").decode() for value in values)
+
+
+def filters(params: Any) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """`paths` and `languages`."""
+    paths, languages = strings(params, "paths"), strings(params, "languages")
+    known = dict.fromkeys(language.name for language in LANGUAGES)
+    if unknown := [name for name in languages if name not in known]:
+        raise InvalidParams(f"The language {unknown[0]!r} is not one of {', '.join(known)}.")
+    try:
+        GitIgnoreSpec.from_lines(paths)
+    except ValueError as error:
+        raise InvalidParams(f"'paths' must be in gitignore syntax: {error}") from error
+    return paths, languages
+
+
+def related(params: Any) -> Related | None:
+    """`related`, a list of the protocol's Locations or LocationLinks."""
+    if (locations := optional(params, "related", list)) is None:
+        return None
+    found = []
+    for location in locations[:MAX_RELATED]:
+        uri = optional(location, "targetUri", str) or required(location, "uri", str)
+        span = optional(location, "targetRange", dict) or required(location, "range", dict)
+        if file := to_path(uri):
+            found.append((file, required(required(span, "start", dict), "line", int)))
+    return tuple(found)

@@ -48,7 +48,8 @@ def search(session: Session, results: Results) -> Json:
         }
         for hit in results.hits
     ]
-    return {"hits": hits, "confidence": _confidence(results.strong)}
+    plan = {"corrections": results.corrections, "cached": results.cached}
+    return {"hits": hits, "confidence": _confidence(results.strong), "plan": plan}
 
 
 def context(pack: Pack, tier: str, strong: bool) -> Json:

@@ -61,7 +61,7 @@ class Server(LanguageServer):
         return str(getattr(encoding, "value", encoding))
 
     def point(self, uri: str, position: Position) -> Point:
-        return to_point(self.session.document(uri), position, self.encoding)
+        return to_point(self.session.buffers.document(uri), position, self.encoding)
 
     def greeted(self) -> None:
         early, self._early = self._early or [], None

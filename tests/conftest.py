@@ -52,12 +52,12 @@ def model_daemon(shared_model_daemon):
 def own_daemon(tmp_path, request):
     """Makes a daemon that this test alone uses, and may stop or kill."""
 
-    def make(model="none", **environment):
+    def make(model="none", settings=None, **environment):
         home = tmp_path / "home"
         if model == "small":  # spares it the calibration
             calibrated = request.getfixturevalue("shared_model_daemon").home / "cache/calibration"
             shutil.copytree(calibrated, home / "cache/calibration", dirs_exist_ok=True)
-        daemon = Daemon(home, model, **environment)
+        daemon = Daemon(home, model, settings, **environment)
         request.addfinalizer(daemon.__exit__)
         return daemon
 

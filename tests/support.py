@@ -2,6 +2,7 @@
 
 import os
 import re
+import subprocess
 import textwrap
 import time
 
@@ -20,6 +21,18 @@ def write(root, fixture):
         (root / path).parent.mkdir(parents=True, exist_ok=True)
         (root / path).write_text(text.replace("$0", ""))
     return files
+
+
+def git(root, *arguments):
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
+    subprocess.run(["git", *identity, *arguments], cwd=root, check=True, capture_output=True)
+
+
+def commit(root, fixture=""):
+    """Write `fixture`, and commit everything."""
+    write(root, fixture)
+    for arguments in (["init", "-b", "main"], ["add", "."], ["commit", "-m", "change"]):
+        git(root, *arguments)
 
 
 def open_at_cursor(editor, path, text, language="python"):

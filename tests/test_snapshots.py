@@ -3,11 +3,10 @@
 import os
 import signal
 import socket
-import subprocess
 
 import pytest
 
-from support import eventually, open_at_cursor, suggestion, write
+from support import commit, eventually, open_at_cursor, suggestion, write
 
 FIXTURE = """
     --- units.py
@@ -45,12 +44,8 @@ def test_a_snapshot_is_built_unasked_restored_and_rebuilt_when_damaged(own_daemo
 
 def test_files_that_change_come_last_and_a_saved_one_leaves(model_daemon, root):
     write(root, FIXTURE)
-    git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.org"]
-    subprocess.run([*git, "init", "-q"], cwd=root, check=True)
     for text in ("x = 1\n", "x = 2\n"):
-        (root / "app.py").write_text(text)
-        subprocess.run([*git, "add", "."], cwd=root, check=True)
-        subprocess.run([*git, "commit", "-qm", "change"], cwd=root, check=True)
+        commit(root, f"--- app.py\n{text}")
     editor = model_daemon.editor(root)
     assert snapshot(editor)["files"] == ["units.py", "zones.py", "app.py"]
     (root / "zones.py").write_text("ZONES = []\n")

@@ -1,0 +1,111 @@
+"""One window's open buffers: where each lies, and which was used last."""
+
+import os
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..index.files import MAX_FILE_BYTES
+from ..index.messages import Buffer
+from ..index.secrets import is_secret_file
+from .cursor import Cursor
+from .documents import Document, Point
+from .ports import Refused
+from .workspace import Workspace
+
+Place = tuple[Workspace | None, str]  # and the path there, or just the name
+Related = tuple[tuple[Path, int], ...]  # files and rows, from the editor's own language server
+
+
+@dataclass
+class _Open:
+    document: Document
+    file: Path | None  # None for a buffer that has never been saved
+    used: float = field(default_factory=time.monotonic)
+    place: Place | None = None
+
+
+class Buffers:
+    def __init__(self, workspaces: Callable[[], list[Workspace]]) -> None:
+        self._workspaces = workspaces
+        self._open: dict[str, _Open] = {}  # by URI, least recently used first
+        self._focus: tuple[str, int] = ("", 0)  # a URI and a row
+        self._related: Related = ()
+
+    def __contains__(self, uri: str) -> bool:
+        return uri in self._open
+
+    def __len__(self) -> int:
+        return len(self._open)
+
+    def open(self, document: Document, file: Path | None) -> None:
+        self._open[document.uri] = _Open(document, file)
+
+    def forget(self, uri: str) -> None:
+        self._open.pop(uri, None)
+
+    def folders_changed(self) -> None:
+        for entry in self._open.values():
+            entry.place = None
+
+    def document(self, uri: str) -> Document:
+        if uri not in self._open:
+            raise Refused(f"{uri} is not open.")
+        return self._open[uri].document
+
+    def focus(self, uri: str, point: Point, related: Related | None = None) -> None:
+        """Without `related`, the last ones stand for as long as the focus stays in one buffer."""
+        self.document(uri)
+        self._open[uri] = entry = self._open.pop(uri)
+        entry.used = time.monotonic()
+        if related is not None or uri != self._focus[0]:
+            self._related = related or ()
+        self._focus = uri, point.row
+
+    def place(self, uri: str) -> Place:
+        entry = self._open[uri]
+        entry.place = entry.place or self.locate(entry.file)
+        return entry.place
+
+    def locate(self, file: Path | None) -> Place:
+        """In the innermost workspace that holds `file`."""
+        workspace, path = None, file.name if file else "untitled"
+        real = file and Path(os.path.realpath(file))
+        for other in sorted(self._workspaces(), key=lambda w: len(w.root.parts)):
+            if real and real.is_relative_to(other.root):
+                workspace, path = other, real.relative_to(other.root).as_posix()
+        return workspace, path.encode(errors="replace").decode()
+
+    def cursor(self, uri: str, point: Point) -> Cursor | None:
+        """None in a file that holds secrets."""
+        lines = self.document(uri).lines
+        workspace, path = self.place(uri)
+        if is_secret_file(path):
+            return None
+        return Cursor(uri, workspace, path, lines, point.row, point.column)
+
+    def files(self, root: Path) -> dict[str, Document]:
+        """By path, most recently used first."""
+        places = ((self.place(uri), entry) for uri, entry in reversed(self._open.items()))
+        return {
+            path: entry.document
+            for (workspace, path), entry in places
+            if workspace and workspace.root == root and not is_secret_file(path)
+        }
+
+    def for_search(self, root: Path, at: Cursor | None) -> list[Buffer]:
+        """`at` takes the place of the last focus."""
+        uri, row = (at.uri, at.row) if at else self._focus
+        places = ((self.locate(file), line) for file, line in self._related)
+        related = tuple((path, line) for (w, path), line in places if w and w.root == root)
+        return [
+            Buffer(
+                root,
+                path,
+                document.text[: MAX_FILE_BYTES + 1],
+                time.monotonic() - self._open[document.uri].used,
+                *((row, related) if document.uri == uri else ()),
+            )
+            for path, document in self.files(root).items()
+        ]
