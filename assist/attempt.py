@@ -8,7 +8,7 @@ from contextlib import suppress
 import numpy as np
 
 from . import shaping
-from .model import Model
+from .model import CompletionModel
 from .ports import WorkerFailed
 from .predictor import NEWLINE
 from .shaping import Line
@@ -24,7 +24,7 @@ class Attempt:
     def __init__(
         self,
         site: Site,
-        model: Model,
+        model: CompletionModel,
         window: Window | None,
         deadlines: tuple[float, float],
         on_cold: Callable[[Window], None] | None = None,

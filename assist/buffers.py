@@ -105,7 +105,8 @@ class Buffers:
                 path,
                 document.text[: MAX_FILE_BYTES + 1],
                 time.monotonic() - self._open[document.uri].used,
-                *((row, related) if document.uri == uri else ()),
+                row if document.uri == uri else None,
+                related,
             )
             for path, document in self.files(root).items()
         ]

@@ -6,14 +6,15 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
-from . import shaping
+from . import power, shaping
 from .activity import spawn
 from .attempt import Attempt
 from .cursor import Cursor
-from .model import Model
+from .model import CompletionModel
 from .ports import Scheduler
+from .rules import Rule, permitted
 from .settings import Settings
-from .site import Others, Site
+from .site import Inputs, Others, Site
 from .usage import Usage
 from .warming import Warmer
 
@@ -39,7 +40,7 @@ class Suggestion:
 class Completer:
     def __init__(
         self,
-        model: Model,
+        model: CompletionModel,
         warmer: Warmer,
         scheduler: Scheduler,
         usage: Usage,
@@ -51,10 +52,11 @@ class Completer:
         self._offered: tuple[Cursor, Suggestion] | None = None
         self._ahead: asyncio.Task[None] | None = None
         self._answering = 0
-        self._eagerness = Settings().eagerness
+        self._settings = Settings()
         warmer.on_warm = self._on_warm
 
-    def focus(self, cursor: Cursor) -> None:
+    def focus(self, cursor: Cursor, settings: Settings) -> None:
+        self._settings = settings
         window = self._warmer.focus(cursor)
         if self._visit(cursor) and window and window.warm:
             self._run_ahead()
@@ -69,10 +71,12 @@ class Completer:
             self.stop()
             self._site = None
 
-    async def complete(self, cursor: Cursor, invoked: bool, eagerness: float) -> Suggestion | None:
+    async def complete(
+        self, cursor: Cursor, invoked: bool, settings: Settings, rules: tuple[Rule, ...]
+    ) -> Suggestion | None:
         start = time.monotonic()
         self._scheduler.key_pressed()
-        self._eagerness = eagerness
+        self._settings = settings
         if not (site := self._visit(cursor)):
             return None
         self._answering += 1
@@ -80,7 +84,7 @@ class Completer:
             if invoked:
                 await self._await_warmth(cursor)
             with self._scheduler.foreground():
-                suggestion = await self._suggest(site, invoked, start)
+                suggestion = await self._suggest(site, invoked, start, rules)
         finally:
             self._answering -= 1
         self._offered = (cursor, suggestion) if suggestion else None
@@ -90,6 +94,10 @@ class Completer:
         self._run_ahead()
         return suggestion
 
+    @property
+    def _frugal(self) -> bool:
+        return power.on_battery(self._settings.power)
+
     def _visit(self, cursor: Cursor) -> Site | None:
         """None where nothing should be suggested."""
         self.stop()
@@ -98,8 +106,9 @@ class Completer:
             return None
         loaded = self._model.loaded
         others, trust = self._others(cursor), self._usage.trust(loaded.identity if loaded else "")
-        if not (self._site and self._site.follow(cursor, others, trust)):
-            self._site, self._offered = Site(cursor, others, trust), None
+        inputs = Inputs(others, trust, "recall" not in self._settings.without, self._frugal)
+        if not (self._site and self._site.follow(cursor, inputs)):
+            self._site, self._offered = Site(cursor, inputs), None
         return self._site
 
     async def _await_warmth(self, cursor: Cursor) -> None:
@@ -108,18 +117,20 @@ class Completer:
             async with asyncio.timeout(INVOKED_WARMING_SECONDS):
                 await self._warmer.until(lambda: not window or window.warm or self._warmer.idle)
 
-    async def _suggest(self, site: Site, invoked: bool, start: float) -> Suggestion | None:
+    async def _suggest(
+        self, site: Site, invoked: bool, start: float, rules: tuple[Rule, ...]
+    ) -> Suggestion | None:
         soft, hard = INVOKED if invoked else AUTOMATIC
         window, cooled = self._warmer.focus(site.cursor), self._warmer.cooled
         attempt = Attempt(site, self._model, window, (start + soft, start + hard), cooled)
-        text, confidence = await attempt.suggest(invoked, self._eagerness)
+        text, confidence = await attempt.suggest(invoked, self._settings.eagerness)
         source = "model" if attempt.modelled else "recall"
         if self._offered and not invoked and (rest := _untyped(*self._offered, site.cursor)):
             # While the user types what is on show, the rest of it stays, and may only grow.
             source = "typed-through"
             if not text.startswith(rest):
                 text, confidence = rest, self._offered[1].confidence
-        if not text:
+        if not (text := permitted(rules, site.cursor.typed, text, site.cursor.following)):
             return None
         elapsed = (time.monotonic() - start) * 1000
         return Suggestion(text, source, confidence, attempt.cached, attempt.decoded, elapsed)
@@ -131,7 +142,8 @@ class Completer:
 
     def _run_ahead(self) -> None:
         self.stop()
-        if self._site and not self._answering:
+        wanted = not self._frugal and "run-ahead" not in self._settings.without
+        if self._site and wanted and not self._answering:
             self._ahead = spawn(self._predict_next_key(self._site))
 
     async def _predict_next_key(self, site: Site) -> None:
@@ -140,12 +152,12 @@ class Completer:
         soft, hard = (time.monotonic() + seconds for seconds in RUN_AHEAD)
         attempt = Attempt(site, self._model, self._warmer.focus(site.cursor), (soft, hard))
         with self._scheduler.foreground():
-            text, _ = await attempt.suggest(False, self._eagerness)
+            text, _ = await attempt.suggest(False, self._settings.eagerness)
             if self._offered and self._offered[0] is site.cursor:
                 text = self._offered[1].text
             ahead = text.encode() or (await attempt.line(site.typed, floor=1)).text[:1]
             if b"\n" not in ahead:
-                await attempt.line(site.typed + ahead, shaping.threshold(self._eagerness))
+                await attempt.line(site.typed + ahead, shaping.threshold(self._settings.eagerness))
 
 
 def _untyped(shown_at: Cursor, suggestion: Suggestion, cursor: Cursor) -> str:

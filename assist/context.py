@@ -1,20 +1,19 @@
-"""Context packs for chat: rules, stable files, retrieved chunks, then the buffer at the cursor."""
+"""Fits what is on offer into a budget: rules, stable files, notes, retrieved code, the buffer."""
 
 import re
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
 
-from ..index.messages import Hit
-from ..index.secrets import redact
-from ..kvcache.prompt import Excerpt
-from .cursor import Cursor, joined
+from ..kvcache.dialogue import quoted
+from ..kvcache.prompt import Stable
 from .ports import Refused
 
-RULES_FILE = ".warmline/rules.md"
-TIERS = {"hot": 4000, "warm": 32_000, "cold": 200_000}  # default budgets, in tokens
-STABLE_SHARE, BUFFER_SHARE = 0.2, 0.2
-TOKENS_PER_HIT = 100  # fewer than a typical chunk has, so that a search returns enough of them
+STABLE_SHARE = 0.25  # that the snapshot may take from what the question needs
+NOTE_SHARE = 0.25
+COUNTED = 1.5  # budgets' worth of retrieved code, roughly, that is tokenized to choose from
+MERGED_GAP = 2  # blank lines
 MAX_OMITTED = 20
+CITED_HITS = 5
 
 Count = Callable[[list[str]], Awaitable[list[int]]]
 
@@ -22,83 +21,157 @@ Count = Callable[[list[str]], Awaitable[list[int]]]
 @dataclass(frozen=True)
 class Item:
     kind: str
-    path: str
-    lines: tuple[int, int] | None
-    text: str  # as it stands in the pack
+    body: str
+    path: str = ""
+    lines: tuple[int, int] | None = None
+    title: str = ""  # of a rule or a note; for code, the signatures that it lies inside
+    root: str = ""
+    asked: bool = False  # the user selected or mentioned it
+    stale: bool = False  # a note on code that has changed since
+    digest: str = field(default="", compare=False)  # of its file, once it is in a conversation
+    tokens: int = field(default=0, compare=False)
+
+    @property
+    def text(self) -> str:
+        if self.kind in ("rule", "note"):
+            warning = " (the code that it cites has changed since)" if self.stale else ""
+            return f"# {self.title}{warning}\n{self.body}\n\n"
+        place = f"{self.path}:{self.lines[0] + 1}-{self.lines[1] + 1}" if self.lines else self.path
+        return quoted(place, f"{self.title}\n{self.body}" if self.title else self.body)
+
+
+@dataclass(frozen=True)
+class Offer:
+    """Each list has its best first."""
+
+    rules: list[Item]
+    stable: Stable
+    asked: list[Item] = field(default_factory=list)  # and the buffer at the cursor
+    notes: list[Item] = field(default_factory=list)
+    retrieved: list[Item] = field(default_factory=list)
+    missing: list[str] = field(default_factory=list)  # mentions that name nothing
+    strong: bool = True
 
 
 @dataclass(frozen=True)
 class Pack:
-    text: str
-    tokens: int
-    items: list[tuple[Item, int]]  # with their tokens, in prompt order
-    omitted: list[tuple[Item, int]]
+    head: list[Item]  # the rules and the stable files
+    body: list[Item]
+    stable: Stable  # the head, as a snapshot knows it
+    omitted: list[tuple[Item, str]]  # with the reason
+    strong: bool
+    cited: list[Item]  # the best hits that the head holds, and the body therefore lacks
+
+    @property
+    def items(self) -> list[Item]:
+        return self.head + self.body
+
+    @property
+    def text(self) -> str:
+        return "".join(item.text for item in self.items)
+
+    @property
+    def tokens(self) -> int:
+        return total(self.items)
+
+
+def total(items: Iterable[Item]) -> int:
+    return sum(item.tokens for item in items)
 
 
 def estimate(text: str) -> int:
-    """Tokens, when no tokenizer is loaded. It errs on the high side, so that budgets hold."""
+    """Tokens, when there is no tokenizer. It errs on the high side, so that budgets hold."""
     return len(re.findall(rb"[A-Z]?[a-z]{1,5}|\n\s*|\S", text.encode()))
 
 
+async def sized(items: list[Item], count: Count) -> list[Item]:
+    counts = await count([item.text for item in items]) if items else []
+    return [replace(item, tokens=tokens) for item, tokens in zip(items, counts, strict=True)]
+
+
 async def assemble(
-    rules: list[str],
-    stable: tuple[Excerpt, ...],
-    hits: list[Hit],
-    cursor: Cursor | None,
-    budget: int,
-    count: Count,
+    offer: Offer, budget: int, count: Count, fresh: int | None = None, held: Sequence[Item] = ()
 ) -> Pack:
-    offered = [Item("rule", RULES_FILE, None, f"# Rules\n{text.strip()}\n\n") for text in rules]
-    offered += [_buffer(cursor, budget)] if cursor else []
-    offered += [_quote("stable", file.path, None, file.text) for file in stable]
-    for hit in hits:
-        lines = (hit.chunk.start, hit.chunk.end)
-        offered.append(_quote("retrieved", hit.path, lines, hit.chunk.titled))
-    sized = list(zip(offered, await count([item.text for item in offered]), strict=True))
-    if (needed := sum(tokens for _, tokens in sized[: len(rules)])) > budget:
-        raise Refused(f"The rules alone take {needed} tokens; the budget is {budget}.")
+    """`fresh` caps the tokens that were not asked for and that no cache holds. What earlier turns
+    have `held` is not repeated, and does not count.
+    """
+    files = [Item("stable", f.text, f.path, root=offer.stable.owner) for f in offer.stable.files]
+    likely = _leading(offer.retrieved, int(COUNTED * 4 * min(budget, fresh or budget)))
+    offered = await sized([*offer.rules, *offer.asked, *offer.notes, *files, *likely], count)
+    rules = [item for item in offered if item.kind == "rule"]
+    if total(rules) > budget:
+        raise Refused(f"The rules alone take {total(rules):,} tokens; the budget is {budget:,}.")
 
-    taken: list[tuple[Item, int]] = []
-    omitted: list[tuple[Item, int]] = []
-    room, stable_room = budget, int(budget * STABLE_SHARE)
-    for item, tokens in sized:
-        if item.kind == "stable":
-            stable_room -= tokens  # once it runs out it stays out: a snapshot is cut, not sieved
-        if any(_holds(other, item) for other, _ in taken):
+    room, taken = budget - total(rules), list[Item]()
+    allowance = room if fresh is None else fresh
+    shares = {"stable": max(int(room * STABLE_SHARE), room - allowance), "note": room * NOTE_SHARE}
+    omitted = [(Item("retrieved", "", name), "not found") for name in offer.missing]
+    for item in offered[len(rules) :]:
+        if item.kind != "stable" and any(_holds(other, item) for other in (*held, *taken)):
             continue
-        if tokens > room or (item.kind == "stable" and stable_room < 0):
-            omitted.append((item, tokens))
-        else:
-            taken.append((item, tokens))
-            room -= tokens
+        cost = 0 if item.asked or item.kind == "stable" else item.tokens
+        if item.tokens > min(room, shares.get(item.kind, room)) or cost > allowance:
+            omitted.append((item, "over the budget" if cost <= allowance else "too slow to read"))
+            if item.kind == "stable":
+                shares["stable"] = 0  # a snapshot is cut, not sieved
+            continue
+        taken.append(item)
+        room, allowance = room - item.tokens, allowance - cost
+        if item.kind in shares:
+            shares[item.kind] -= item.tokens
+    uncounted = offer.retrieved[len(likely) :][:MAX_OMITTED]
+    omitted += [
+        (replace(item, tokens=estimate(item.text)), "over the budget") for item in uncounted
+    ]
 
-    def of(kind: str) -> list[tuple[Item, int]]:
-        return [entry for entry in taken if entry[0].kind == kind]
+    def of(kind: str) -> list[Item]:
+        return [item for item in taken if item.kind == kind]
 
+    def is_stable(item: Item) -> bool:
+        return any(other.kind == "stable" and _holds(other, item) for other in (*held, *taken))
+
+    cited = [item for item in offer.retrieved[:CITED_HITS] if is_stable(item)]
+    apart = [item for item in of("retrieved") if not is_stable(item)]
+    merged = await sized(_merged(apart), count)
+    code = merged if total(merged) <= total(apart) else apart
     # Models attend least to the middle, so the strongest chunks take the two ends.
-    retrieved = of("retrieved")[::2] + of("retrieved")[1::2][::-1]
-    items = of("rule") + of("stable") + retrieved + of("buffer")
-    text = "".join(item.text for item, _ in items)
-    return Pack(text, budget - room, items, omitted[:MAX_OMITTED])
+    body = of("note") + code[::2] + code[1::2][::-1] + of("buffer")
+    files = offer.stable.files[: len(of("stable"))]
+    stable = replace(offer.stable, files=files, rules="".join(rule.text for rule in rules))
+    return Pack(rules + of("stable"), body, stable, omitted[:MAX_OMITTED], offer.strong, cited)
 
 
-def _quote(kind: str, path: str, lines: tuple[int, int] | None, text: str) -> Item:
-    place = f"{path}:{lines[0] + 1}-{lines[1] + 1}" if lines else path
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return Item(kind, path, lines, f"# {place}\n{fence}\n{text.rstrip()}\n{fence}\n\n")
-
-
-def _buffer(cursor: Cursor, budget: int) -> Item:
-    characters = int(min(budget, TIERS["warm"]) * BUFFER_SHARE * 3)
-    start = cursor.rows_above(characters * 2 // 3)
-    end = cursor.row + len(cursor.lines_below(characters // 3))
-    return _quote(
-        "buffer", cursor.path, (start, end), redact(joined(cursor.lines[start : end + 1]))
-    )
+def _leading(items: list[Item], characters: int) -> list[Item]:
+    for i, item in enumerate(items):
+        if characters < 0:
+            return items[:i]
+        characters -= min(len(item.body), 1000)  # a large one may not fit at all
+    return items
 
 
 def _holds(outer: Item, inner: Item) -> bool:
-    """Whether `outer` already shows all of the retrieved chunk `inner`."""
-    if inner.kind != "retrieved" or outer.path != inner.path or outer.kind == "retrieved":
-        return False
-    return all(line in outer.text for line in inner.text.split("\n")[2:-3])
+    """Whether `outer` already shows all of `inner`."""
+    if inner.kind in ("note", "buffer") or (outer.root, outer.path) != (inner.root, inner.path):
+        return outer == inner
+    if outer.lines and inner.lines:
+        return outer.lines[0] <= inner.lines[0] and inner.lines[1] <= outer.lines[1]
+    return all(line in outer.body for line in inner.body.split("\n"))
+
+
+def _merged(items: list[Item]) -> list[Item]:
+    """Chunks that overlap or touch become one, in the place of the strongest."""
+    runs: list[tuple[int, Item]] = []
+    for rank, item in sorted(
+        enumerate(items), key=lambda e: (e[1].root, e[1].path, e[1].lines or ())
+    ):
+        best, last = runs[-1] if runs else (0, None)
+        if last and last.lines and item.lines and (last.root, last.path) == (item.root, item.path):
+            gap = item.lines[0] - last.lines[1] - 1
+            if gap <= MERGED_GAP:
+                more = [""] * gap + item.body.split("\n")[max(0, -gap) :]
+                lines = last.lines[0], max(last.lines[1], item.lines[1])
+                whole = replace(last, body="\n".join([last.body, *more]), lines=lines)
+                runs[-1] = min(best, rank), whole
+                continue
+        runs.append((rank, item))
+    return [item for _, item in sorted(runs, key=lambda run: run[0])]

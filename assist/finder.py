@@ -10,10 +10,9 @@ from . import working_set
 from .assistant import Assistant
 from .buffers import Buffers
 from .cursor import Cursor
-from .ports import Refused, WorkerFailed
+from .ports import WorkerFailed
 from .workspace import Workspace
 
-MAX_QUERY = 20_000  # characters
 MAX_HITS = 1000
 
 
@@ -32,10 +31,7 @@ class Finder:
         languages: tuple[str, ...] = (),
         rerank: bool = False,
     ) -> Results:
-        if len(text) > MAX_QUERY:
-            raise Refused(f"The query is longer than {MAX_QUERY:,} characters.")
         rerank = rerank and await self._assistant.has_reranker()
-        text = text.encode(errors="replace").decode()
         query = Query(text, [], [], min(limit, MAX_HITS), False, paths, languages, rerank)
         with suppress(WorkerFailed):
             return await self._search(query, at)

@@ -10,6 +10,9 @@ Service = TypeVar("Service", covariant=True)
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
+# Of one batch of a model's work, which a keystroke may have to wait out.
+TYPING_BATCH_SECONDS, PAUSE_BATCH_SECONDS = 0.055, 0.12
+
 
 class Refused(Exception):
     """A request that cannot be met. The message is meant for the user."""
@@ -46,10 +49,12 @@ class Priority(IntEnum):
     """Kinds of background work, most urgent first."""
 
     SAVE = 0
-    WARMING = 1
-    SCAN = 2
-    SNAPSHOT = 3
-    BACKFILL = 4
+    CHAT = 1
+    WARMING = 2
+    SCAN = 3
+    SNAPSHOT = 4
+    BACKFILL = 5
+    AUDIT = 6
 
 
 class Scheduler(Protocol):

@@ -10,6 +10,7 @@ from .confidence import Trust, judge, mixed, recalled
 
 NEWLINE, SPACE, TAB = b"\n \t"
 SURE = 0.99  # where recall alone is this sure, the model is spared a step
+FRUGAL_SURE = 0.8  # likewise, on battery
 REMEMBERED = 4096
 
 # The model's odds for the byte after some text of the line, or None if they cannot be had in time.
@@ -24,9 +25,10 @@ class Step:
 
 
 class Predictor:
-    def __init__(self, recall: Recall, trust: Trust, indent: int) -> None:
+    def __init__(self, recall: Recall, trust: Trust, indent: int, frugal: bool) -> None:
         """`indent` is the byte that the file indents with."""
         self._recall, self._trust, self._indent = recall, trust, indent
+        self._sure = FRUGAL_SURE if frugal else SURE
         self._steps: dict[bytes, Step] = {}
         self._unchecked: dict[bytes, np.ndarray] = {}  # what each expert said
         self.computed = 0
@@ -34,7 +36,7 @@ class Predictor:
     async def step(self, text: bytes, ask: Ask | None) -> Step:
         """The likeliest byte after `text`, which starts where the cursor's line does."""
         known = self._steps.get(text)
-        if known and (known.modelled or known.probability >= SURE or not ask):
+        if known and (known.modelled or known.probability >= self._sure or not ask):
             return known
         if len(self._steps) > REMEMBERED:
             self.forget()
@@ -59,7 +61,7 @@ class Predictor:
         recall = judge("recall", recalled(evidence, line))
         # The editor indents the cursor's line; on a line of our own, only the model knows how.
         indenting = not line and len(lines) > 1
-        odds = await ask(text) if ask and (indenting or recall.max() < SURE) else None
+        odds = await ask(text) if ask and (indenting or recall.max() < self._sure) else None
         if odds is None:
             return Step(NEWLINE, 0, False) if indenting else _best(recall, False)
         if indenting and (blank := self._blank(odds)):

@@ -6,20 +6,22 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
-from ..index.files import Skipped, read_text
-from ..kvcache.service import ModelHost
-from . import context
+from ..index.files import Skipped, check_text, read_text
+from .activity import Observed, spawn
 from .assistant import Assistant
 from .buffers import Buffers, Related
 from .completion import Completer, Suggestion
 from .cursor import Cursor
 from .documents import Document, Point
 from .finder import Finder
-from .ports import Listener, Refused, WorkerFailed
+from .packer import Packer
+from .ports import Listener, Refused
 from .settings import Settings
 from .site import Others
 from .warming import Warmer
 from .workspace import Workspace
+
+RULES_SECONDS = 0.04  # that a keystroke waits for the first reading of the rules
 
 
 class Session:
@@ -30,12 +32,14 @@ class Session:
         self._refusals: dict[Path, str] = {}
         self.buffers = Buffers(lambda: self.workspaces)
         self.finder = Finder(assistant, self.buffers, self.usable_workspaces)
+        self.packer = Packer(assistant, self.buffers, self.finder, self.usable_workspaces)
+        self._edited: dict[str, tuple[Workspace, str]] = {}  # by URI
         model, scheduler = assistant.model, assistant.scheduler
-        self._warmer = Warmer(model, scheduler, self.finder.around)
+        self._warmer = Warmer(model, scheduler, self.finder.around, lambda: self.settings)
         self._completer = Completer(model, self._warmer, scheduler, assistant.usage, self._others)
         assistant.sessions.append(self)
-        assistant.listen(listener)
-        model.listen(listener)
+        for observed in self._observed:
+            observed.listen(listener)
 
     @property
     def workspaces(self) -> list[Workspace]:
@@ -45,8 +49,10 @@ class Session:
         self._completer.stop()
         self._warmer.stop()
         self._assistant.sessions.remove(self)
-        for observed in (self._assistant, self._assistant.model, *self.workspaces):
+        for observed in (*self._observed, *self.workspaces):
             observed.leave(self._listener)
+        for uri in list(self._edited):
+            self._mark(uri, False)
         if self.buffers:
             self._assistant.usage.save()
 
@@ -75,17 +81,23 @@ class Session:
 
     def open(self, document: Document, file: Path | None) -> None:
         self.buffers.open(document, file)
+        spawn(self._compare(document))
+        if self._assistant.memory.everywhere is None:
+            spawn(self._assistant.memory.refresh(None))
         self._assistant.model.start()
 
-    def edited(self) -> None:
+    def edited(self, uri: str) -> None:
+        self._mark(uri, True)
         self._assistant.scheduler.key_pressed()
 
     async def saved(self, uri: str) -> None:
         workspace, path = self.buffers.place(uri) if uri in self.buffers else (None, "")
         if workspace:
             await workspace.saved(path)
+            self._mark(uri, False)
 
     def forget(self, uri: str) -> None:
+        self._mark(uri, False)
         self.buffers.forget(uri)
         self._completer.forget(uri)
 
@@ -93,12 +105,19 @@ class Session:
         self.buffers.focus(uri, point, related)
         if cursor := self._completable(uri, point):
             self._assistant.scheduler.attend()
-            self._completer.focus(cursor)
+            self._completer.focus(cursor, self.settings)
 
     async def complete(self, uri: str, point: Point, invoked: bool) -> Suggestion | None:
         self.buffers.focus(uri, point)
-        cursor = self._completable(uri, point)
-        return cursor and await self._completer.complete(cursor, invoked, self.settings.eagerness)
+        if not (cursor := self._completable(uri, point)):
+            return None
+        memory, workspace = self._assistant.memory, cursor.workspace
+        with suppress(TimeoutError):
+            async with asyncio.timeout(RULES_SECONDS * (5 if invoked else 1)):
+                await memory.until(lambda: memory.rules(workspace) is not None)
+        if (rules := memory.rules(workspace)) is None:
+            return None  # it might be forbidden
+        return await self._completer.complete(cursor, invoked, self.settings, rules)
 
     async def sync(self, embeddings: bool, model: bool) -> None:
         self.usable_workspaces()
@@ -107,27 +126,34 @@ class Session:
                 self._assistant.model.start()
             for workspace in self.workspaces:
                 await workspace.sync(embeddings)
+                await self._assistant.memory.refresh(workspace)
             if model:
-                await self._assistant.model.sync(self.workspaces)
+                for one in self._assistant.models:
+                    await one.sync(self.workspaces)
                 await self._warmer.until(lambda: self._warmer.idle)
 
-    async def context(
-        self, query: str, budget: int, at: tuple[str, Point] | None
-    ) -> tuple[context.Pack, bool]:
-        """A pack, and whether retrieval is sure of it."""
-        cursor = self.buffers.cursor(*at) if at else None
-        results = await self.finder.search(query, 10 + budget // context.TOKENS_PER_HIT, cursor)
-        first = next(iter(self.workspaces), None)
-        rules = await asyncio.to_thread(_rules, self.workspaces)
-        stable = self._assistant.model.stable(cursor.workspace if cursor else first).files
-        pack = await context.assemble(rules, stable, results.hits, cursor, budget, self._count)
-        return pack, results.strong
+    @property
+    def _observed(self) -> list[Observed]:
+        assistant = self._assistant
+        return [assistant, *assistant.models, assistant.memory, assistant.jobs]
 
-    async def _count(self, texts: list[str]) -> list[int]:
-        if self._assistant.model.loaded:
-            with suppress(WorkerFailed):
-                return await self._assistant.model.worker.call(ModelHost.count, texts)
-        return await asyncio.to_thread(lambda: [context.estimate(text) for text in texts])
+    def _mark(self, uri: str, edited: bool) -> None:
+        """Tell the workspace whether this buffer has unsaved changes."""
+        workspace, path = self.buffers.place(uri) if uri in self.buffers else (None, "")
+        if edited and workspace and uri not in self._edited:
+            self._edited[uri] = workspace, path
+            workspace.mark_edited(path, 1)
+        elif not edited and uri in self._edited:
+            workspace, path = self._edited.pop(uri)
+            workspace.mark_edited(path, -1)
+
+    async def _compare(self, document: Document) -> None:
+        """A buffer may differ from its file from the start."""
+        workspace, path = (
+            self.buffers.place(document.uri) if document.uri in self.buffers else (None, "")
+        )
+        if workspace and await asyncio.to_thread(_differs, workspace.root, path, document.text):
+            self._mark(document.uri, True)
 
     def _completable(self, uri: str, point: Point) -> Cursor | None:
         cursor, settings = self.buffers.cursor(uri, point), self.settings
@@ -144,9 +170,7 @@ class Session:
         return {path: document.lines for path, document in files.items() if path != cursor.path}
 
 
-def _rules(workspaces: list[Workspace]) -> list[str]:
-    found: list[str] = []
-    for workspace in workspaces:
-        with suppress(FileNotFoundError, Skipped):
-            found.append(read_text(workspace.root, context.RULES_FILE))
-    return found
+def _differs(root: Path, path: str, text: str) -> bool:
+    with suppress(FileNotFoundError, Skipped):
+        return read_text(root, path) != check_text(text)
+    return False

@@ -1,7 +1,8 @@
 """Settings. Each is defined once, here."""
 
 from dataclasses import dataclass, field, fields, replace
-from typing import Any
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
 
 from ..index import embedder
 
@@ -23,10 +24,41 @@ def _count(default: int | None, least: int, most: int) -> Any:
     return _setting(default, expects, lambda v: type(v) is int and least <= v <= most, False)
 
 
+_TABLE = {"expects": "a table", "ok": lambda v: isinstance(v, dict), "editor": False}
+
+
+def _is_url(value: Any) -> bool:
+    try:
+        parts = urlsplit(value if isinstance(value, str) else "")
+    except ValueError:
+        return False
+    return parts.scheme in ("http", "https") and bool(parts.hostname) and "@" not in parts.netloc
+
+
+def _among(*choices: str) -> Any:
+    expects = f"a list of some of {', '.join(choices)}"
+    return _setting((), expects, lambda v: _is_names(v) and set(v) <= set(choices))
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    url: str = _setting("", "an http or https address without a password", _is_url)
+    model: str = _name("")
+    key_variable: str = _name("")
+    window: int = _count(32_768, 1024, 10**7)
+    timeout: int = _count(300, 1, 86_400)  # seconds
+
+
 @dataclass(frozen=True)
 class Settings:
-    # An editor's settings can come from a cloned repository, so they cannot name a model.
+    # An editor's settings can come from a cloned repository, so they cannot name a model
+    # or an endpoint.
     model: str = _name("default")
+    chat_model: str = _name("")  # empty follows `model`
+    chat_window: int = _count(8192, 1024, 2**20)
+    hot: Endpoint = field(default=Endpoint(), metadata=_TABLE)
+    warm: Endpoint = field(default=Endpoint(), metadata=_TABLE)
+    cold: Endpoint = field(default=Endpoint(), metadata=_TABLE)
     embedder: str = _name(embedder.DEFAULT)
     reranker: str = _name("")
     snapshot_tokens: int | None = _count(None, 0, 32_000)
@@ -36,14 +68,21 @@ class Settings:
     )
     disabled_languages: tuple[str, ...] = _setting((), "a list of strings", _is_names)
     disabled_paths: tuple[str, ...] = _setting((), "a list of strings", _is_names)
+    without: tuple[str, ...] = _among("recall", "snapshot", "working-set", "run-ahead")
+    power: str = _setting(
+        "auto", "auto, mains or battery", ("auto", "mains", "battery").__contains__
+    )
     completion_list: bool = _setting(False, "true or false", lambda v: isinstance(v, bool))
 
 
+S = TypeVar("S", Settings, Endpoint)
+
+
 def apply(
-    base: Settings, values: dict[str, Any], source: str, from_editor: bool = False
-) -> tuple[Settings, list[str]]:
+    base: S, values: dict[str, Any], source: str, from_editor: bool = False
+) -> tuple[S, list[str]]:
     """`base` with the good `values` applied, and a message for each bad one."""
-    known = {setting.name: setting.metadata for setting in fields(Settings)}
+    known = {setting.name: setting.metadata for setting in fields(base)}
     problems: list[str] = []
     for key, value in values.items():
         if key not in known:
@@ -52,6 +91,9 @@ def apply(
             problems.append(f"{source}: {key!r} can be set only in config.toml.")
         elif not known[key]["ok"](value):
             problems.append(f"{source}: {key!r} must be {known[key]['expects']}.")
+        elif isinstance(value, dict):
+            table, inner = apply(getattr(base, key), value, f"{source}, [{key}]")
+            base, problems = replace(base, **{key: table}), problems + inner
         else:
             base = replace(base, **{key: tuple(value) if isinstance(value, list) else value})
     return base, problems

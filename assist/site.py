@@ -1,5 +1,7 @@
 """The line being typed. A site lasts while nothing changes but that line."""
 
+from dataclasses import dataclass
+
 from ..index.recall import BUFFER_BYTES, Recall
 from ..index.secrets import redact
 from ..index.segments import flatten
@@ -14,24 +16,34 @@ STYLE_ROWS = 50  # on each side of the cursor, from which the indentation is jud
 Others = dict[str, list[str]]
 
 
+@dataclass(frozen=True)
+class Inputs:
+    others: Others
+    trust: Trust
+    repository: bool  # recall looks beyond the current file
+    frugal: bool
+
+
 class Site:
-    def __init__(self, cursor: Cursor, others: Others, trust: Trust) -> None:
+    def __init__(self, cursor: Cursor, inputs: Inputs) -> None:
         self.cursor = cursor
-        self._inputs = (cursor.version, others, trust)
+        self._inputs = (cursor.version, inputs)
         nearby = cursor.lines[max(0, cursor.row - STYLE_ROWS) : cursor.row + STYLE_ROWS]
         self.indent_unit = indent_unit(nearby)
-        self.predictor = Predictor(_recall(cursor, others), trust, ord(self.indent_unit[0]))
+        self.predictor = Predictor(
+            _recall(cursor, inputs), inputs.trust, ord(self.indent_unit[0]), inputs.frugal
+        )
 
     @property
     def typed(self) -> bytes:
         return redact(self.cursor.typed).encode()
 
-    def follow(self, cursor: Cursor, others: Others, trust: Trust) -> bool:
+    def follow(self, cursor: Cursor, inputs: Inputs) -> bool:
         """Move to `cursor`, if it is on the same line and nothing else has changed."""
         old, row = self.cursor, cursor.row
         same = (
             (old.uri, old.row) == (cursor.uri, row)
-            and self._inputs == (cursor.version, others, trust)
+            and self._inputs == (cursor.version, inputs)
             and old.lines[:row] == cursor.lines[:row]
             and old.lines[row + 1 :] == cursor.lines[row + 1 :]
         )
@@ -41,7 +53,9 @@ class Site:
         return same
 
 
-def _recall(cursor: Cursor, others: Others) -> Recall:
+def _recall(cursor: Cursor, inputs: Inputs) -> Recall:
+    others, workspace = (inputs.others, cursor.workspace) if inputs.repository else ({}, None)
+
     def flat(lines: list[str]) -> bytes:
         return flatten(redact(joined(lines)))
 
@@ -54,6 +68,5 @@ def _recall(cursor: Cursor, others: Others) -> Recall:
             room -= size
     above = flat(cursor.lines[cursor.rows_above(BUFFER_BYTES) : cursor.row])
     below = flat(cursor.lines_below(BUFFER_BYTES))
-    workspace = cursor.workspace
     segments = workspace.recall(cursor.path, list(others), hidden) if workspace else []
     return Recall(above, below, b"\0\n".join(buffers), segments)

@@ -11,13 +11,14 @@ from dataclasses import replace
 
 from ..index.messages import Hit
 from ..index.secrets import redact
+from ..kvcache.host import Loaded
 from ..kvcache.prompt import Stable
-from ..kvcache.service import Loaded
 from . import windows, working_set
 from .activity import Observed, spawn
 from .cursor import Cursor
-from .model import Model
+from .model import CompletionModel
 from .ports import Priority, Refused, Scheduler
+from .settings import Settings
 from .windows import Window
 
 DRIFT_ROWS = 10  # this far from where it was chosen, a working set is chosen again in a pause
@@ -27,10 +28,17 @@ Retrieve = Callable[[Cursor, str], Awaitable[list[Hit]]]
 
 
 class Warmer(Observed):
-    def __init__(self, model: Model, scheduler: Scheduler, retrieve: Retrieve) -> None:
+    def __init__(
+        self,
+        model: CompletionModel,
+        scheduler: Scheduler,
+        retrieve: Retrieve,
+        settings: Callable[[], Settings],
+    ) -> None:
         super().__init__()
         self.on_warm: Callable[[], None] = lambda: None
         self._model, self._scheduler, self._retrieve = model, scheduler, retrieve
+        self._settings = settings
         self._cursor: Cursor | None = None
         self._windows: dict[str, Window] = {}  # least recently focused first
         self._task: asyncio.Task[None] | None = None
@@ -85,7 +93,8 @@ class Warmer(Observed):
         return window
 
     def _stable(self, cursor: Cursor) -> Stable:
-        return self._model.stable(cursor.workspace, cursor.path)
+        stable = self._model.stable(cursor.workspace, cursor.path)
+        return replace(stable, files=()) if "snapshot" in self._settings().without else stable
 
     def _growth(self, window: Window, cursor: Cursor) -> Priority | None:
         """How soon `window` should be replaced by a full one, if at all."""
@@ -114,8 +123,11 @@ class Warmer(Observed):
             cursor = self._cursor
             assert cursor
             version = cursor.version
-            hits = await self._retrieve(cursor, working_set.query(cursor)) if version else []
+            wanted = version and "working-set" not in self._settings().without
+            hits = await self._retrieve(cursor, working_set.query(cursor)) if wanted else []
         window = windows.full(cursor, loaded, self._stable(cursor), hits)
+        needed = {excerpt.path for excerpt in window.prompt.working} - {cursor.path}
+        self._model.read(cursor.workspace, window.prompt.stable, needed)
         return replace(window, version=version)
 
     async def _prefill(self, window: Window, priority: Priority) -> bool:

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 from ..index.messages import Hit
 from ..index.secrets import redact
+from ..kvcache.host import Loaded
 from ..kvcache.prompt import Excerpt, Prompt, Stable
-from ..kvcache.service import Loaded
 from . import working_set
 from .cursor import Cursor, joined
 

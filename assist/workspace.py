@@ -1,6 +1,7 @@
 """One folder, shared by every window on it: keeps its index up to date."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from ..index.segments import Segment
 from ..index.service import Indexer
 from .activity import Observed, spawn
 from .ports import Priority, Progress, Refused, Scheduler, Worker, WorkerDied, WorkerFailed
+from .rules import Rule
 
 SETTLE_SECONDS = 0.03  # a save is often several writes
 MAX_FAILURES = 3
@@ -34,6 +36,8 @@ class Workspace(Observed):
         self.embedded = 0  # since the daemon started
         self.version = 0  # rises whenever the indexed text changes
         self.changed_at: dict[str, int] = {}  # the version in which each file last changed
+        self.edited = Counter[str]()  # how many windows have unsaved changes to each file
+        self.rules: tuple[Rule, ...] | None = None  # once they have been read
         self.error: str | None = None
         self._worker, self._scheduler, self._open_paths = worker, scheduler, open_paths
         self._recency: dict[str, float] = {}
@@ -68,6 +72,10 @@ class Workspace(Observed):
         """The worker has lost this workspace, or its store."""
         self._opened = self._has_embedder = False
         self.wake()
+
+    def mark_edited(self, path: str, windows: int) -> None:
+        self.edited += Counter({path: windows})
+        self.changed()
 
     async def saved(self, path: str) -> None:
         if self._opened:

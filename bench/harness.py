@@ -33,6 +33,7 @@ class Editor(Client):
         super().__init__(self.process.stdout, self.process.stdin)
         self.capabilities: dict[str, Any] = {}
         self.warnings: list[str] = []
+        self.deltas: list[dict[str, str]] = []
         self.on_notification = self._notified
 
     def close(self) -> None:
@@ -50,9 +51,14 @@ class Editor(Client):
     def search(self, query: str, **options: Any) -> list[dict[str, Any]]:
         return self.request("warmline/search", query=query, **options)["hits"]
 
+    def chat(self, message: str, **options: Any) -> dict[str, Any]:
+        return self.request("warmline/chat", message=message, **options)
+
     def _notified(self, method: str, params: Any) -> None:
         if method == "window/showMessage":
             self.warnings.append(params["message"])
+        elif method == "warmline/chatDelta":
+            self.deltas.append(params)
 
 
 class Daemon:

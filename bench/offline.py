@@ -15,6 +15,7 @@ from warmline.index.messages import Query
 from warmline.index.recall import Recall, file_weights
 from warmline.index.segments import Segment, flatten, write_segment
 from warmline.index.service import Indexer, Options
+from warmline.kvcache import host
 from warmline.kvcache.prompt import Stable
 from warmline.kvcache.service import ModelHost
 
@@ -41,8 +42,8 @@ class Reader:
 
     def __init__(self) -> None:
         places = folders()
-        self.host = ModelHost(lambda *event: None, places.cache, places.models)
-        self.loaded = self.host.load(self.host.obtain("small")[1], None)
+        self.host = ModelHost(lambda *event: None, places.cache, places.models, host.Options())
+        self.loaded = self.host.load(self.host.obtain("small")[1])
 
     def window(self, indexer: Indexer, root: Path, cursor: Cursor, short: bool) -> windows.Window:
         if short:

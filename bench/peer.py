@@ -22,6 +22,7 @@ START_SECONDS = 60
 class LlamaServer:
     def __init__(self, pid: int, port: int) -> None:
         self.pid, self._port = pid, port
+        self.url = f"http://127.0.0.1:{port}/v1"
 
     def call(self, path: str, **body: Any) -> Any:
         with closing(http.client.HTTPConnection("127.0.0.1", self._port)) as connection:

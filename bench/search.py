@@ -22,7 +22,7 @@ PACK_TOKENS = 3000
 STAGES = {
     "BM25": ["lexical"],
     "+ vectors": ["dense"],
-    "+ names and paths": ["definition", "name", "path"],
+    "+ names and paths": ["definition", "path"],
     "+ the file's other matches": ["file"],
     "+ importers and roles": ["graph", "role"],
 }

@@ -9,12 +9,17 @@ import platformdirs
 
 from ..assist.settings import Settings, apply
 from ..index.files import decode
+from ..kvcache.models import CPU_DEFAULT, GPU_DEFAULT
 from ..lsp.address import home
+
+# These are base models, which complete code but do not answer questions.
+CHAT_MODELS = dict.fromkeys((CPU_DEFAULT.name, GPU_DEFAULT.name), "default")
 
 
 @dataclass(frozen=True)
 class Folders:
     config: Path  # the settings file
+    data: Path
     cache: Path
     log: Path  # the log file
     models: Path
@@ -25,9 +30,12 @@ def folders() -> Folders:
     models = Path(os.environ.get("WARMLINE_MODELS") or usual.user_cache_path / "models")
     models = models.expanduser().absolute()
     if base := home():
-        return Folders(base / "config.toml", base / "cache", base / "logs/daemon.log", models)
+        names = "config.toml", "data", "cache", "logs/daemon.log"
+        return Folders(*(base / name for name in names), models=models)
     config, log = usual.user_config_path / "config.toml", usual.user_log_path / "daemon.log"
-    return Folders(config, usual.user_cache_path / "cache", log, models)
+    return Folders(
+        config, usual.user_data_path / "data", usual.user_cache_path / "cache", log, models
+    )
 
 
 def load_settings(file: Path) -> tuple[Settings, list[str]]:
@@ -38,8 +46,12 @@ def load_settings(file: Path) -> tuple[Settings, list[str]]:
         settings, problems = Settings(), []
     except (OSError, tomllib.TOMLDecodeError) as error:
         settings, problems = Settings(), [f"{file} is ignored: {error}"]
-    model = os.environ.get("WARMLINE_MODEL") or settings.model
-    if model.endswith(".gguf") or os.sep in model:
-        base = Path.cwd() if os.environ.get("WARMLINE_MODEL") else file.parent
-        model = str(base / Path(model).expanduser())
-    return replace(settings, model=model), problems
+    chosen = os.environ.get("WARMLINE_MODEL")
+    model = _located(chosen, Path.cwd()) if chosen else _located(settings.model, file.parent)
+    chat_model = _located(settings.chat_model, file.parent) or CHAT_MODELS.get(model, model)
+    return replace(settings, model=model, chat_model=chat_model), problems
+
+
+def _located(model: str, base: Path) -> str:
+    is_path = model.endswith(".gguf") or os.sep in model
+    return str(base / Path(model).expanduser()) if is_path else model

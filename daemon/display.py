@@ -1,7 +1,8 @@
 """Results and progress on a terminal. Users' text is always shown as text."""
 
+import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
 from rich.syntax import Syntax
-from rich.table import Table
+from rich.table import Column, Table
 from rich.text import Text
 
 from ..lsp.client import Client, Json
@@ -27,9 +28,9 @@ def plain(text: object) -> str:
     return CONTROL.sub("\ufffd", str(text))
 
 
-def raw(text: str) -> None:
+def raw(text: str, end: str = "\n") -> None:
     """Print text that may be piped to another program, which must get it unchanged."""
-    print(plain(text) if out.is_terminal else text)
+    print(plain(text) if out.is_terminal else text, end=end, flush=True)
 
 
 def warning(message: object) -> None:
@@ -67,11 +68,22 @@ class Bars:
     def close(self) -> None:
         if self._tasks:
             self.progress.stop()
+            while self._tasks:
+                self.progress.remove_task(self._tasks.popitem()[1])
+
+
+_shown: list[Bars] = []
+
+
+def settle() -> None:
+    """End the progress bars, which would draw over what is printed next."""
+    for shown in _shown:
+        shown.close()
 
 
 @contextmanager
 def bars(client: Client | None = None) -> Iterator[Bars]:
-    shown = Bars()
+    _shown.append(shown := Bars())
     if client:
         client.on_notification = shown.notified
     try:
@@ -79,7 +91,7 @@ def bars(client: Client | None = None) -> Iterator[Bars]:
     finally:
         if client:
             client.on_notification = lambda method, params: None
-        shown.close()
+        _shown.pop().close()
 
 
 def root_summary(root: Json) -> str:
@@ -94,11 +106,13 @@ def status(state: Json) -> None:
     rows = [("Daemon", f"{state['version']}, pid {state['pid']}, {state['clients']} connected")]
     where = " on the GPU" if model["gpu"] else ""
     rows.append(("Model", model["error"] or f"{model['name']}: {model['state']}{where}"))
+    chat = state["chatModel"]
+    rows.append(("Chat model", chat["error"] or f"{chat['name']}: {chat['state']}"))
     for root in state["roots"]:
         rows += [("Workspace", str(to_path(root["uri"]))), ("  Index", root_summary(root))]
         for snapshot in state["snapshots"]:
             if snapshot["uri"] == root["uri"]:
-                rows.append(("  Snapshot", snapshot_summary(snapshot)))
+                rows.append(("  Snapshot", f"{snapshot['use']}: {snapshot_summary(snapshot)}"))
     latency = "".join(f", {name} {ms:g} ms" for name, ms in completions["ms"].items())
     rows.append(
         (
@@ -140,8 +154,76 @@ def hits(result: Json, explain: bool = False) -> None:
 def pack_summary(pack: Json) -> str:
     return (
         f"{pack['tokens']:,} tokens in {len(pack['items'])} items, "
-        f"{len(pack['omitted'])} left out; retrieval is {pack['confidence']}"
+        f"{len(pack['omitted'])} left out; retrieval is {pack['confidence']}; "
+        f"{pack['tier']} tier, as {plain(pack['tierReason'])}"
     )
+
+
+def answer(result: Json) -> None:
+    """What follows the streamed text."""
+    print(flush=True)
+    places = dict.fromkeys(f"{s['path']}:{s['startLine'] + 1}" for s in result["sources"])
+    if places:
+        out.print(Text.assemble(("\nSources: ", "bold"), (plain(", ".join(places)), "cyan")))
+    if names := result["unknownNames"]:
+        warning(f"Not in the code, so perhaps invented: {', '.join(names)}")
+    if strings := result["forbidden"]:
+        warning(f"Your rules forbid: {', '.join(strings)}")
+    if missing := [o["path"] for o in result["context"]["omitted"] if o["reason"] == "not found"]:
+        warning(f"No file or symbol is called: {', '.join(missing)}")
+    if not result["complete"]:
+        warning("The answer was cut off; --max-tokens allows a longer one.")
+    waited = f"{plain(result['model'])} began after {result['firstTokenMs'] / 1000:.1f} s"
+    err.print(f"{pack_summary(result['context'])}; {waited}", style="dim")
+
+
+def estimate_summary(job: Json) -> str:
+    time = f"about {math.ceil(job['seconds'] / 60)} min" if job["seconds"] else "at its own pace"
+    size = f"{job['files']:,} files, about {job['tokens']:,} tokens, in {job['parts']:,} parts"
+    return plain(f"{size}; {job['model']} reads them, {time}.")
+
+
+def jobs(found: list[Json]) -> None:
+    rows = (
+        (
+            j["id"],
+            j["error"] or j["state"],
+            f"{j['done']}/{j['parts']}",
+            to_path(j["uri"]),
+            j["question"],
+        )
+        for j in found
+    )
+    _table(("Id", "State", "Parts", "Workspace", "Question"), rows, "There are no jobs.")
+
+
+def memory(items: list[Json]) -> None:
+    def row(item: Json) -> tuple[str, ...]:
+        marks = "".join(f", {mark}" for mark in ("everywhere", "stale") if item[mark])
+        return item["id"], item["kind"] + marks, item["text"], "\n".join(item["forbid"])
+
+    _table(("Id", "Kind", "Text", "Forbids"), map(row, items), "Nothing is remembered here.")
+
+
+def cache(result: Json) -> None:
+    for one in result["snapshots"]:
+        state = snapshot_summary(one) if one["origin"] else "none"
+        out.print(Text.assemble((f"{one['use'].capitalize()}: ", "bold"), state))
+        out.print(f"{one['hits']} hits, {one['misses']} misses, {one['secondsSaved']:g} s saved")
+        if not one["cuttable"]:
+            out.print("This model's state cannot be cut, so any change rebuilds all of it.")
+        rows = [("in", path, one["in"].get(path, "")) for path in one["files"]]
+        _table(("", "File", "Why"), rows + [("out", *entry) for entry in one["out"].items()], "")
+        out.print()
+    if not result["snapshots"]:
+        warning("No model is loaded, so there are no snapshots.")
+
+
+def _table(heads: tuple[str, ...], rows: Iterable[Iterable[object]], empty: str) -> None:
+    table = Table(*(Column(head, overflow="fold") for head in heads), box=None)
+    for cells in rows:
+        table.add_row(*(Text(plain(cell)) for cell in cells))
+    out.print(table if table.row_count else empty, soft_wrap=False)
 
 
 def cost_summary(cost: Json) -> str:
@@ -152,14 +234,9 @@ def cost_summary(cost: Json) -> str:
 
 
 def models(rows: list[Json], folder: Path) -> None:
-    table = Table("Name", "Source", "Size", "On disk", box=None)
-    for row in rows:
-        cells = (
-            row["name"],
-            row["source"],
-            f"{row['megabytes']:,} MB",
-            "yes" if row["path"] else "no",
-        )
-        table.add_row(*(Text(plain(cell)) for cell in cells))
-    out.print(table, soft_wrap=False)
+    cells = (
+        (row["name"], row["source"], f"{row['megabytes']:,} MB", "yes" if row["path"] else "no")
+        for row in rows
+    )
+    _table(("Name", "Source", "Size", "On disk"), cells, "")
     err.print(plain(f"Models are kept in {folder}."), style="dim")

@@ -12,7 +12,12 @@ from ..assist.ports import Priority
 
 TYPING_SECONDS = 0.6
 # How long the user must have been still before each kind of work may start.
-PAUSE_SECONDS = {Priority.SNAPSHOT: 1.0, Priority.BACKFILL: 2.5}
+PAUSE_SECONDS = {
+    Priority.CHAT: TYPING_SECONDS,
+    Priority.SNAPSHOT: 1.0,
+    Priority.BACKFILL: 2.5,
+    Priority.AUDIT: 2.5,
+}
 
 
 class Scheduler:
@@ -74,10 +79,14 @@ class Scheduler:
         self._waiting = [entry for entry in self._waiting if not entry[1].done()]
         if self._busy or self._foreground or not self._waiting:
             return
-        priority, granted = min(self._waiting, key=lambda entry: entry[0])
-        wait = self._last_sign + PAUSE_SECONDS.get(priority, 0) - time.monotonic()
-        if wait > 0 and not self._hurried:
-            self._review(wait + 0.001)
-        else:
+        waits = [self._wait(priority) for priority, _ in self._waiting]
+        if due := [entry for entry, wait in zip(self._waiting, waits, strict=True) if wait <= 0]:
             self._busy = True
-            granted.set_result(None)
+            min(due, key=lambda entry: entry[0])[1].set_result(None)
+        else:
+            self._review(min(waits) + 0.001)
+
+    def _wait(self, priority: Priority) -> float:
+        # One who has asked a question is waiting too, so only real keys hold the answer up.
+        last = self._last_key if priority == Priority.CHAT else self._last_sign
+        return 0 if self._hurried else last + PAUSE_SECONDS.get(priority, 0) - time.monotonic()

@@ -14,6 +14,8 @@ import uvloop
 from ..assist.activity import spawn
 from ..assist.assistant import Assistant
 from ..index.service import Indexer, Options
+from ..kvcache import host
+from ..kvcache.chat import ChatHost
 from ..kvcache.service import ModelHost
 from ..lsp import connection
 from ..lsp.address import Address, Unreachable, address
@@ -51,10 +53,13 @@ async def _serve(where: Address, places: Folders, held: int, detached: bool) -> 
     settings, problems = load_settings(places.config)
     os.chdir("/")
     disk = settings.disk_megabytes * 2**20
-    options = Options(settings.embedder, settings.reranker, int(disk * (1 - SNAPSHOT_DISK_SHARE)))
-    index = WorkerProcess(Indexer, (places.cache, places.models, options), INDEX_NICENESS, held)
-    model = WorkerProcess(ModelHost, (places.cache, places.models), 0, held)
-    assistant = Assistant(settings, Scheduler(), index, model, places.cache)
+    snapshots, stores = int(disk * SNAPSHOT_DISK_SHARE), (places.cache, places.models)
+    indexing = Options(settings.embedder, settings.reranker, disk - snapshots)
+    hosting = host.Options(settings.snapshot_tokens, settings.chat_window, snapshots)
+    index = WorkerProcess(Indexer, (*stores, indexing), INDEX_NICENESS, held)
+    model = WorkerProcess(ModelHost, (*stores, hosting), 0, held)
+    chat = WorkerProcess(ChatHost, (*stores, hosting), 0, held)
+    assistant = Assistant(settings, Scheduler(), index, model, chat, places.cache, places.data)
     stopping = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
@@ -65,6 +70,7 @@ async def _serve(where: Address, places: Folders, held: int, detached: bool) -> 
         spawn(_until_idle(assistant)).add_done_callback(lambda _: stopping.set())
     for problem in problems:
         assistant.warn(problem)
+    spawn(assistant.jobs.resume_all())
     gc.freeze()  # a full collection would otherwise walk every imported module, mid-keystroke
 
     await stopping.wait()
@@ -73,13 +79,14 @@ async def _serve(where: Address, places: Folders, held: int, detached: bool) -> 
     assistant.usage.save()
     for task in asyncio.all_tasks() - {asyncio.current_task()}:
         task.cancel()
-    await asyncio.gather(index.stop(), model.stop())
+    await asyncio.gather(index.stop(), model.stop(), chat.stop())
 
 
 async def _until_idle(assistant: Assistant) -> None:
+    jobs = assistant.jobs
     with suppress(TimeoutError):
         while True:
-            await assistant.until(lambda: not assistant.sessions)
+            await assistant.until(lambda: not assistant.sessions and not jobs.running, jobs)
             async with asyncio.timeout(IDLE_SECONDS):
                 await assistant.until(lambda: assistant.sessions)
 

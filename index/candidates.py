@@ -13,7 +13,7 @@ from .files import Skipped, check_name, check_text
 from .messages import Query
 from .repository import Repository
 from .syntax import language_of
-from .terms import WORD, coverage, is_compound, keywords, terms
+from .terms import WORD, coverage, keywords, names_in, terms
 
 CANDIDATES = 100
 MAX_WORDS = 64
@@ -54,9 +54,8 @@ def read_question(text: str, code: bool, vector: np.ndarray | None) -> Question:
         words = tuple(WORD.findall(match[1]))
         return Question(words, words[-1:], ".".join(words), vector)
     words = tuple(keywords(text))[:MAX_WORDS]
-    marked = {*re.findall(r"[`@.](\w+)", text), *re.findall(r"(\w+)\(", text)}
-    marked.update(re.findall(r"(?<=\w )[A-Z][a-z]+\b", text))
-    return Question(words, tuple(w for w in words if is_compound(w) or w in marked), "", vector)
+    marked = {*names_in(text), *re.findall(r"(?<=\w )[A-Z][a-z]+\b|(?<=[@.])\w+", text)}
+    return Question(words, tuple(w for w in words if w in marked), "", vector)
 
 
 def gather(repository: Repository, query: Query, question: Question) -> list[Candidate]:

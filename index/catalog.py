@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from . import store
+from . import roles, store
 from .chunks import Chunk
 from .embedder import vector_key
 from .graph import Graph, Place, discard
@@ -97,6 +97,11 @@ class Catalog:
                 break
         return found
 
+    def role(self, path: str) -> str:
+        file = self.files.get(path)
+        head = file.chunks[0].text[: roles.HEAD_CHARACTERS] if file and file.chunks else ""
+        return roles.role(path, head)
+
     def uses(self, path: str, chunk: Chunk) -> list[tuple[str, Chunk]]:
         """The definitions that `chunk` names, in its own file or one that this imports."""
         visible = self.graph.imports(path) | {path}
@@ -106,16 +111,17 @@ class Catalog:
         return [(path, self.files[path].chunks[ordinal]) for path, ordinal in found]
 
     def references(self, path: str, name: str) -> list[tuple[str, Chunk]]:
-        """The chunks that mention a name defined in `path`, those that can see it first."""
+        """The chunks that mention a name defined in `path`, other than to import it."""
         near = self.graph.importers(path) | {path}
         # If other files define the name too, a distant mention probably means one of theirs.
         is_unique = all(other == path for other, _ in self.graph.definitions.get(name, ()))
-        word = re.compile(rf"\b{re.escape(name)}\b")
+        word, call = (re.compile(rf"\b{re.escape(name)}{end}") for end in (r"\b", r"\("))
         return [
             (other, chunk)
             for other in sorted(self.files if is_unique else near, key=lambda p: (p not in near, p))
             for chunk in (self.files[other].chunks if other in self.files else ())
-            if name in chunk.text and name not in chunk.defines and word.search(chunk.text)
+            if name in chunk.text and name not in chunk.defines
+            if (call if chunk.imports and not chunk.names else word).search(chunk.text)
         ]
 
     def compact(self) -> None:

@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import xxhash
@@ -21,6 +22,11 @@ def vector_key(text: str) -> str:
     return xxhash.xxh3_128_hexdigest(text.encode())
 
 
+def _folder(name: str, models: Path) -> str:
+    """One each: fastembed takes any file of a repository as a sign that it has the one wanted."""
+    return str(models / "embedders" / xxhash.xxh3_64_hexdigest(name.encode()))
+
+
 def _prose(text: str, limit: int) -> str:
     """These models were trained on English, and punctuation would take half their tokens."""
     return " ".join(SUBWORD.findall(text[: limit * 20])[:limit])
@@ -37,7 +43,7 @@ class Embedder:
         if file and all(known["model"] != name for known in TextEmbedding.list_supported_models()):
             source = ModelSource(hf=repository)
             TextEmbedding.add_custom_model(name, PoolingType.MEAN, True, source, 0, file)
-        self._model = TextEmbedding(name, str(models / "embedders"), THREADS, cuda=False)
+        self._model = TextEmbedding(name, _folder(name, models), THREADS, cuda=False)
 
     def embed(self, text: str) -> np.ndarray:
         """One text at a time: a quantized model's output varies with the rest of a batch."""
@@ -51,11 +57,10 @@ class Reranker:
         from fastembed.common.model_description import ModelSource
         from fastembed.rerank.cross_encoder import TextCrossEncoder
 
-        options = {"specific_model_path": name} if os.path.isdir(name) else {}
+        options: dict[str, Any] = {"specific_model_path": name} if os.path.isdir(name) else {}
         if options:
             TextCrossEncoder.add_custom_model(name, ModelSource(hf=name), "model.onnx")
-        cache = str(models / "embedders")
-        self._model = TextCrossEncoder(name, cache, THREADS, cuda=False, **options)
+        self._model = TextCrossEncoder(name, _folder(name, models), THREADS, cuda=False, **options)
 
     def judge(self, question: str, texts: list[str]) -> np.ndarray:
         """How likely each text is to answer, in log odds."""

@@ -5,6 +5,8 @@ import os
 import stat
 from pathlib import Path
 
+import xxhash
+
 from .secrets import is_secret_file, redact
 
 MAX_FILE_BYTES = 2 * 2**20
@@ -38,6 +40,10 @@ def read_text(root: Path, path: str) -> str:
     except OSError as error:
         raise Skipped("unreadable") from error
     return check_text(decode(data))
+
+
+def digest(text: str) -> str:
+    return xxhash.xxh3_64_hexdigest(text.encode())
 
 
 def check_name(path: str) -> None:

@@ -17,7 +17,8 @@ FOLDER_MODULES = ("__init__", "index", "mod", "init")  # files that stand for th
 
 Place = tuple[str, int]  # a path, and a chunk's place among that file's
 Key = tuple[str, ...]  # a family of languages, then the parts of a module's path
-K, V = TypeVar("K"), TypeVar("V")
+K = TypeVar("K")
+V = TypeVar("V")
 
 
 class Graph:

@@ -87,8 +87,20 @@ class FileFacts:
     """What the choice of stable files rests on."""
 
     path: str
+    digest: str
     size: int
-    is_code: bool
+    is_source: bool
     importers: int
     commits: int
-    saved_at: float | None
+    saves: float  # recent ones; see saves.faded
+    saved_at: float
+
+
+@dataclass(frozen=True)
+class Change:
+    """How one file differs between two revisions."""
+
+    path: str
+    diff: str
+    rows: list[int]  # that changed, in `text`
+    text: str  # the newer

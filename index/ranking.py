@@ -22,14 +22,13 @@ LEXICAL_WEIGHT, DENSE_WEIGHT = 0.45, 0.55
 DENSE_FLOOR = 0.4  # this share of the best similarity counts as none
 UNRELATED = 0.1  # a similarity that any two texts can have
 DEFINITION_WEIGHT = 0.5
-SYMBOL_WEIGHT = 6.0  # when the query is one name; no boost lifts a mention above its definition
-NAME_WEIGHT = 0.2  # the query's words are in the name that the chunk defines
-PATH_WEIGHT = 0.3  # or in the file's
-FILE_WEIGHT = 0.2  # other chunks of the file match too
+SYMBOL_WEIGHT = 10.0  # when the query is one name; no boost lifts a mention above its definition
+PATH_WEIGHT = 0.35  # the query's words are in the file's name
+FILE_WEIGHT = 0.6  # other chunks of the file match too
 FILE_DECAY = 0.6
 
 # Shares of that, for where the chunk is.
-IMPORTED_BOOST = 0.1  # at IMPORTED_BY importers
+IMPORTED_BOOST = 0.04  # at IMPORTED_BY importers
 IMPORTED_BY = 16
 DEPENDENCY_BOOST = 0.4  # the focused code uses it; a quarter if only its file is imported
 ROLE_PENALTY = {"source": 0.0, "text": 0.25, "example": 0.4, "test": 0.45, "generated": 0.5}
@@ -37,7 +36,7 @@ ASKED_BOOST = 0.3
 OPEN_BOOST, FOCUS_BOOST, RECENT_BOOST = 0.22, 0.13, 0.2
 FOCUS_HALF_LIFE_SECONDS = 600
 FOCUS_RANK_DECAY = 0.6
-REPEAT_DECAY = 0.6  # for each better hit from the same file
+REPEAT_DECAY = 0.55  # for each better hit from the same file
 
 
 def rank(query: Query, question: Question, candidates: list[Candidate]) -> list[Hit]:
@@ -47,7 +46,7 @@ def rank(query: Query, question: Question, candidates: list[Candidate]) -> list[
     files: dict[tuple[Repository, str], list[tuple[Candidate, dict[str, float]]]]
     files = defaultdict(list)
     for candidate in candidates:
-        why = _match(candidate, question, wanted, top)
+        why = _match(candidate, question, top)
         if why["lexical"] + why["dense"] + why["definition"] > 0:
             files[candidate.repository, candidate.path].append((candidate, why))
     support = {file: _support([why for _, why in found]) for file, found in files.items()}
@@ -74,15 +73,14 @@ def adjusted(hit: Hit, stage: str, change: float) -> Hit:
     return replace(hit, score=hit.score + change, why=hit.why | {stage: change})
 
 
-def _match(c: Candidate, question: Question, wanted: set[str], top: float) -> dict[str, float]:
+def _match(c: Candidate, question: Question, top: float) -> dict[str, float]:
     lexical, dense = (LEXICAL_WEIGHT + DENSE_WEIGHT) * c.lexical, 0.0  # until it has a vector
     if c.similarity is not None:
         floor = max(UNRELATED, DENSE_FLOOR * top)
         lexical = LEXICAL_WEIGHT * c.lexical
         dense = DENSE_WEIGHT * max(0, c.similarity - floor) / max(top - floor, UNRELATED)
     definition = (SYMBOL_WEIGHT if question.symbol else DEFINITION_WEIGHT) * c.definition
-    name = NAME_WEIGHT * _overlap(c.chunk.symbol, wanted) if c.chunk.signature else 0.0
-    return {"lexical": lexical, "dense": dense, "definition": definition, "name": name}
+    return {"lexical": lexical, "dense": dense, "definition": definition}
 
 
 def _support(whys: list[dict[str, float]]) -> float:
@@ -141,11 +139,11 @@ class _Place:
                 self._used = set(WORD.findall(current.text)) - current.defines if current else set()
                 self._related = buffer.related
                 if query.code:
-                    self._asked, self._own_role = set(), self._role(buffer.path)
+                    self._asked, self._own_role = set(), self._catalog.role(buffer.path)
 
     def shares(self, path: str) -> dict[str, float]:
         importers = min(len(self._catalog.graph.importers(path)), IMPORTED_BY)
-        role = self._role(path)
+        role = self._catalog.role(path)
         penalty = 0.0 if role == self._own_role or role in self._asked else ROLE_PENALTY[role]
         return {
             "graph": IMPORTED_BOOST * math.log1p(importers) / math.log1p(IMPORTED_BY),
@@ -162,8 +160,3 @@ class _Place:
         if not self._used.isdisjoint(c.chunk.defines):
             return 1.0
         return 0.0 if c.path in self._open else 0.25
-
-    def _role(self, path: str) -> str:
-        file = self._catalog.files.get(path)
-        head = file.chunks[0].text[: roles.HEAD_CHARACTERS] if file and file.chunks else ""
-        return roles.role(path, head)

@@ -9,12 +9,10 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
-import xxhash
-
 from . import git
 from .catalog import Catalog
 from .chunks import chunk
-from .files import Skipped, read_text
+from .files import Skipped, digest, read_text
 from .ignore import RULE_FILES, Ignore
 from .messages import Counts, FileFacts, RecallUpdate, Update
 from .saves import MAX_SAVES_AT_ONCE, Saves
@@ -103,15 +101,17 @@ class Repository:
         return "".join(f"{chunk.signature}\n" for chunk in public)
 
     def facts(self) -> list[FileFacts]:
+        now = time.time()
         with self.catalog.lock:
             return [
                 FileFacts(
                     path,
+                    file.digest,
                     sum(len(chunk.text) + 1 for chunk in file.chunks),
-                    is_code(path),
+                    self.catalog.role(path) == "source",
                     len(self.catalog.graph.importers(path)),
                     self._commits[path],
-                    self.saves.times.get(path),
+                    *self.saves.of(path, now),
                 )
                 for path, file in self.catalog.files.items()
             ]
@@ -199,18 +199,19 @@ class Repository:
             else:
                 self._stamps.pop(path, None)
             return {path: None} if known else {}
-        digest = xxhash.xxh3_64_hexdigest(text.encode())
-        same = known and known.digest == digest
+        same = known and known.digest == digest(text)
         if stamp and (not same or (before and before[0] != stamp[0])):
             self._written[path] = stamp[0]
         if stamp and time.time_ns() - stamp[1] < RACY_NANOSECONDS:
             self._stamps[path] = stamp[:1]  # a write in the same clock tick would leave no trace
-        return {} if same else {path: StoredFile(digest, chunk(path, text))}
+        return {} if same else {path: StoredFile(digest(text), chunk(path, text))}
 
     def _settle(self) -> RecallUpdate | None:
         """Finish a run of changes."""
         if not self._is_new and 0 < len(self._written) <= MAX_SAVES_AT_ONCE:
-            self.saves.record(sorted(self._written, key=lambda path: -self._written[path]))
+            self.saves.record(
+                sorted(self._written, key=lambda path: -self._written[path]), time.time()
+            )
         changed, self._changed, self._written, self._is_new = self._changed, [], {}, False
         if self.catalog.store.slow:
             self.catalog.compact()

@@ -1,4 +1,4 @@
-"""When each file was last seen to be saved. Kept across restarts, as a hint that may be lost."""
+"""When and how often each file was saved. Kept across restarts, as a hint that may be lost."""
 
 import json
 import time
@@ -17,22 +17,34 @@ COMMITTED, COMMIT_HALF_LIFE_SECONDS = 0.5, 7 * 24 * 3600
 MAX_SAVES_AT_ONCE = 20  # more is a checkout or a formatter, and says nothing of the user's focus
 
 
+def faded(at: float, now: float, half_life: float = HALF_LIFE_SECONDS) -> float:
+    """What is left, from 1 down to 0, of something that happened at `at`."""
+    return 0.5 ** (max(0, now - at) / half_life)
+
+
 class Saves:
     def __init__(self, folder: Path, commits: list[Commit]) -> None:
         self._commits = [c for c in commits if 0 < len(c.paths) <= MAX_SAVES_AT_ONCE][:12]
         self._file = folder / f"saves-{FORMAT}.json"
-        self.times: dict[str, float] = {}  # latest first; replaced whole, as other threads read it
+        # The time of the last save, and the faded count then. Latest first; replaced whole, as
+        # other threads read it.
+        self._saves: dict[str, tuple[float, float]] = {}
         with suppress(OSError, ValueError, TypeError, AttributeError):
-            self.times = {
-                path: float(at) for path, at in json.loads(self._file.read_bytes()).items()
-            }
+            stored = json.loads(self._file.read_bytes())
+            self._saves = {path: (float(at), float(count)) for path, (at, count) in stored.items()}
 
-    def record(self, paths: list[str]) -> None:
+    def record(self, paths: list[str], now: float) -> None:
         """`paths` are given latest first."""
-        older = [(path, at) for path, at in self.times.items() if path not in paths]
-        self.times = dict(([(path, time.time()) for path in paths] + older)[:REMEMBERED])
+        new = [(path, (now, self.of(path, now)[0] + 1)) for path in paths]
+        older = [entry for entry in self._saves.items() if entry[0] not in paths]
+        self._saves = dict((new + older)[:REMEMBERED])
         with suppress(OSError):
-            self._file.write_text(json.dumps(self.times))
+            self._file.write_text(json.dumps(self._saves))
+
+    def of(self, path: str, now: float) -> tuple[float, float]:
+        """The faded count of a file's saves, and the time of the last."""
+        at, count = self._saves.get(path, (0.0, 0.0))
+        return count * faded(at, now), at
 
     def recency(self) -> dict[str, float]:
         """From 1 for the file just saved down to 0."""
@@ -40,9 +52,9 @@ class Saves:
         scores: dict[str, float] = {}
 
         def note(path: str, weight: float, at: float, half_life: float) -> None:
-            scores[path] = max(scores.get(path, 0), weight * 0.5 ** (max(0, now - at) / half_life))
+            scores[path] = max(scores.get(path, 0), weight * faded(at, now, half_life))
 
-        for rank, (path, at) in enumerate(self.times.items()):
+        for rank, (path, (at, _)) in enumerate(self._saves.items()):
             note(path, RANK_DECAY**rank, at, HALF_LIFE_SECONDS)
         for rank, commit in enumerate(self._commits):
             for path in commit.paths:

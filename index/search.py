@@ -22,7 +22,7 @@ STRONG_SIMILARITY = 0.4
 STRONG_COVERAGE = 0.75
 GRADED = 5  # hits
 
-NEAR_MISS = 82  # per cent alike
+NEAR_MISS = 80  # per cent alike
 SHORTEST_CORRECTED = 5  # letters
 MAX_CORRECTED = 4  # words
 NEIGHBOURS, NEIGHBOUR_SHARE = 4, 0.5
@@ -75,9 +75,10 @@ class Searcher:
         return Results(hits[: query.limit], strong, corrections, cached)
 
     def _reworded(self, question: Question) -> Plan | None:
-        for plan in reversed(self._plans.values()) if question.vector is not None else ():
-            comparable = plan.corrections and plan.vector is not None
-            if comparable and np.dot(plan.vector, question.vector) >= SAME_QUESTION:  # pyright: ignore
+        asked = question.vector
+        for plan in reversed(self._plans.values()):
+            similarity = 0 if asked is None or plan.vector is None else asked @ plan.vector
+            if plan.corrections and similarity >= SAME_QUESTION:
                 return plan
         return None
 

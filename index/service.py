@@ -1,8 +1,10 @@
 """The index worker's interface. Importing it loads neither LanceDB nor the embedder."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,9 +13,11 @@ import xxhash
 
 from . import budget
 from .embedder import DEFAULT, Embedder, Reranker
-from .messages import Counts, FileFacts, Query, Results, Tie, Update
+from .messages import Change, Counts, FileFacts, Query, Results, Tie, Update
 
 if TYPE_CHECKING:
+    from .catalog import Catalog
+    from .citations import Citation
     from .repository import Repository
 
 EMBED_SECONDS = 0.08  # how long a keystroke can find the embedder still running
@@ -31,6 +35,7 @@ class Indexer:
     # Writes take turns. Searches go on beside them, and so does the embedder's download.
     LANES = (
         ("open", "close", "erase", "update", "embed", "compact", "facts", "texts"),
+        ("changes",),
         ("load_embedder", "load_reranker"),
     )
 
@@ -40,6 +45,7 @@ class Indexer:
         from .search import Searcher
 
         self._emit, self._cache, self._models, self._options = emit, cache, models, options
+        self._embed_query = lru_cache(512)(self._vector)
         self._searcher = Searcher(self._embed_query)
         self._repositories: dict[Path, Repository] = {}
         self._embedder: Embedder | None = None
@@ -78,6 +84,7 @@ class Indexer:
         name = self._options.embedder
         try:
             self._embedder = self._embedder or Embedder(name, self._models)
+            self._embed_query.cache_clear()
         except Exception as error:  # fastembed passes on whatever its download or runtime raises
             raise ValueError(
                 f"Cannot load the embedding model {name}, so search uses words alone: {error}"
@@ -125,11 +132,51 @@ class Indexer:
         """What the symbol graph ties to some rows of a file whose text is `text`."""
         from .ties import ties
 
-        catalog = self._repositories[root].catalog
-        with catalog.lock:
+        with self._reading(root) as catalog:
             return ties(catalog, path, text, rows)
 
-    def _embed_query(self, text: str) -> np.ndarray | None:
+    def changes(self, root: Path, revision: str | None) -> tuple[list[Change], dict[str, str]]:
+        from .changes import changes
+
+        return changes(root, self._repositories[root].ignore, revision)
+
+    def files_named(self, root: Path, name: str) -> list[str]:
+        from .citations import files_named
+
+        with self._reading(root) as catalog:
+            return files_named(catalog, name)
+
+    def cite(self, root: Path, text: str) -> list["Citation"]:
+        from .citations import cite
+
+        with self._reading(root) as catalog:
+            return cite(catalog, text)
+
+    def outdated(self, root: Path, citations: list[list["Citation"]]) -> list[bool]:
+        """For each list, whether any code that it cites has changed."""
+        from .citations import holds
+
+        with self._reading(root) as catalog:
+            return [not all(holds(catalog, one) for one in cited) for cited in citations]
+
+    def unknown(self, root: Path, names: list[str]) -> list[str]:
+        from .citations import is_known
+
+        with self._reading(root) as catalog:
+            return [name for name in names if not is_known(catalog, name)]
+
+    def relevant(self, question: str, texts: list[str]) -> list[int]:
+        from .relevance import relevant
+
+        return relevant(question, texts, self._embed_query)
+
+    @contextmanager
+    def _reading(self, root: Path) -> Iterator["Catalog"]:
+        catalog = self._repositories[root].catalog
+        with catalog.lock:
+            yield catalog
+
+    def _vector(self, text: str) -> np.ndarray | None:
         return self._embedder.embed(text) if self._embedder else None
 
     def _folder(self, root: Path) -> Path:

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from py_rust_stemmers import SnowballStemmer
+from py_rust_stemmers import SnowballStemmer  # pyright: ignore[reportAttributeAccessIssue]
 
 SUBWORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W_]+")
 WORD = re.compile(r"\w+")
@@ -36,3 +36,13 @@ def is_compound(word: str) -> bool:
 def coverage(wanted: set[str], text: str) -> float:
     """The share of the letters of `wanted` whose terms are in `text`; long terms say the most."""
     return sum(map(len, wanted.intersection(terms(text)))) / max(1, sum(map(len, wanted)))
+
+
+def names_in(text: str) -> list[str]:
+    """The words that are written as identifiers."""
+    code = " ".join(re.findall(r"`([\w.]+)(?:\(.{0,80}?\))?`", text))
+    marked = {*WORD.findall(code), *re.findall(r"\b(\w+)\(", text)}
+    words = dict.fromkeys(WORD.findall(text))
+    return [
+        w for w in words if len(w) > 1 and not w[0].isdigit() and (w in marked or is_compound(w))
+    ]

@@ -52,11 +52,11 @@ class Budgets:
         return (self.stable + self.working + self.after + self.window) // 3 + 512
 
 
-def budgets(calibration: Calibration, stable_tokens: int | None) -> Budgets:
+def budgets(calibration: Calibration, stable_tokens: int | None, factor: int = 1) -> Budgets:
     # Rounded coarsely, so that two noisy measurements of one machine give the same prompts.
     speed = 2 ** (round(2 * math.log2(calibration.prefill_per_second)) / 2)
     per_second = min(max(speed, SLOWEST), FASTEST) * CHARACTERS_PER_TOKEN
-    stable = STABLE_SECONDS * per_second
+    stable = factor * STABLE_SECONDS * per_second
     if stable_tokens is not None:
         stable = stable_tokens * CHARACTERS_PER_TOKEN
     seconds = (WORKING_SECONDS, AFTER_SECONDS, SHORT_WINDOW_SECONDS, WINDOW_SECONDS)

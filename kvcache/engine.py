@@ -13,7 +13,6 @@ from .vocabulary import Tokens, Vocabulary
 
 llama: Any = llama_cpp  # its annotations name ctypes types where the calls take plain numbers
 
-SEQUENCES = 2  # one answers keystrokes while its replacement is built in the other
 MAX_BATCH = 128
 MAX_OUTPUTS = 16
 ALL_LAYERS = 999
@@ -30,20 +29,25 @@ class Options:
 
     tokens: int
     flash_attention: bool
+    sequences: int = 2
 
 
 class Weights:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, vocabulary_only: bool = False) -> None:
         llama.llama_log_set(_discard_log, ctypes.c_void_p(0))
         llama.llama_backend_init()
         self.gpu = llama.llama_supports_gpu_offload()
         params = llama.llama_model_default_params()
         params.n_gpu_layers = ALL_LAYERS if self.gpu else 0
+        params.vocab_only = vocabulary_only
         self.model: Any = llama.llama_model_load_from_file(bytes(path), params)
         if not self.model:
             raise ModelError(f"llama.cpp cannot load {path}: it is damaged or of an unknown kind.")
         self.vocabulary = Vocabulary(self.model)
         self.window = llama.llama_model_n_ctx_train(self.model)
+        self.cuttable = not (
+            llama.llama_model_is_recurrent(self.model) or llama.llama_model_is_hybrid(self.model)
+        )
 
 
 class Engine:
@@ -53,8 +57,8 @@ class Engine:
         params = llama.llama_context_default_params()
         # Separate caches: with a unified one, every step attends over both sequences' cells.
         params.kv_unified = False
-        params.n_seq_max = SEQUENCES
-        params.n_ctx = options.tokens * SEQUENCES
+        params.n_seq_max = options.sequences
+        params.n_ctx = options.tokens * options.sequences
         params.n_batch = params.n_ubatch = MAX_BATCH
         params.n_outputs_max = MAX_OUTPUTS
         params.n_threads = params.n_threads_batch = threads
@@ -68,7 +72,7 @@ class Engine:
         self._batch = llama.llama_batch_init(MAX_BATCH, 0, 1)
         self.vocabulary = weights.vocabulary
         self.options = options
-        self.held: list[Tokens] = [()] * SEQUENCES
+        self.held: list[Tokens] = [()] * options.sequences
 
     def close(self) -> None:
         llama.llama_batch_free(self._batch)

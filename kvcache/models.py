@@ -36,24 +36,40 @@ CPU_DEFAULT = Profile(
 GPU_DEFAULT = Profile(
     "qwen-1.5b", "ggml-org/Qwen2.5-Coder-1.5B-Q8_0-GGUF", "qwen2.5-coder-1.5b-q8_0.gguf", 1650
 )
-PROFILES = {profile.name: profile for profile in (CPU_DEFAULT, GPU_DEFAULT, SMALL)}
+CHAT_DEFAULT = Profile(
+    "qwen-chat",
+    "ggml-org/Qwen2.5-Coder-1.5B-Instruct-Q8_0-GGUF",
+    "qwen2.5-coder-1.5b-instruct-q8_0.gguf",
+    1650,
+)
+PROFILES = {profile.name: profile for profile in (CPU_DEFAULT, GPU_DEFAULT, CHAT_DEFAULT, SMALL)}
 SAFETENSORS_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
 
 
-def default_profile() -> Profile:
+def default_profile(use: str = "completion") -> Profile:
     from llama_cpp import llama_supports_gpu_offload
 
+    if use == "chat":
+        return CHAT_DEFAULT
     return GPU_DEFAULT if llama_supports_gpu_offload() else CPU_DEFAULT
+
+
+def find(name: str, folder: Path) -> Path | None:
+    """The file of a profile, an imported model or a path, if it is on disk."""
+    profile = PROFILES.get(name)
+    paths = (
+        [folder / profile.file] if profile else [folder / f"{name}.gguf", Path(name).expanduser()]
+    )
+    return next((path for path in paths if path.is_file()), None)
 
 
 def obtain(name: str, folder: Path, progress: Progress) -> Path:
     """The GGUF file for a profile, an imported model or a path; downloads it if need be."""
     if profile := PROFILES.get(name):
         return _pull(profile, folder, progress)
-    for path in (folder / f"{name}.gguf", Path(name).expanduser()):
-        if path.is_file():
-            _check_gguf(path)
-            return path
+    if path := find(name, folder):
+        _check_gguf(path)
+        return path
     known = ", ".join(["default", *PROFILES, "none"])
     raise ModelError(f"The model {name!r} is not a GGUF file, an imported model or one of {known}.")
 

@@ -1,7 +1,7 @@
 """A completion prompt, ordered by rate of change, and its tokens in each model family's layout."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Self
 
 if TYPE_CHECKING:  # the daemon builds prompts, and must not load llama.cpp to do so
     from .vocabulary import Tokens, Vocabulary
@@ -11,6 +11,7 @@ if TYPE_CHECKING:  # the daemon builds prompts, and must not load llama.cpp to d
 class Excerpt:
     path: str
     text: str
+    digest: str = ""  # of the whole file, for one in a snapshot
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,17 @@ class Stable:
 
     repo: str
     files: tuple[Excerpt, ...] = ()
+    rules: str = ""
+    owner: str = ""  # the workspace whose share of the cache it uses
+
+    @classmethod
+    def parse(cls, stored: dict[str, Any]) -> Self:
+        """The reverse of `asdict`."""
+        return replace(cls(**stored), files=tuple(Excerpt(**file) for file in stored["files"]))
+
+    @property
+    def size(self) -> int:
+        return len(self.rules) + sum(len(file.text) for file in self.files)
 
 
 @dataclass(frozen=True)
@@ -47,7 +59,8 @@ class Layout:
         if self._repo:
             name = stable.repo if self._starcoder else f"{stable.repo}\n"
             tokens += self._repo + self._encode(name)
-        return tokens + self._excerpts(stable.files)
+        rules = (Excerpt("RULES.md", stable.rules),) if stable.rules else ()
+        return tokens + self._excerpts(rules + stable.files)
 
     def tokens(self, prompt: Prompt) -> tuple["Tokens", bytes]:
         """The prompt's tokens, and its last bytes if they belong to the token typed next."""
@@ -66,7 +79,7 @@ class Layout:
         """Like `tokens`, but drops the least useful parts of a prompt longer than `limit`."""
         while len((laid_out := self.tokens(prompt))[0]) > limit:
             if prompt.stable.files:
-                prompt = replace(prompt, stable=Stable(prompt.stable.repo))
+                prompt = replace(prompt, stable=replace(prompt.stable, files=()))
             elif prompt.working:
                 prompt = replace(prompt, working=prompt.working[1:])
             elif prompt.before or prompt.after:

@@ -1,15 +1,16 @@
-"""Which tokens are in the KV cache: two live sequences, and states parked in RAM behind them."""
+"""Which tokens are in the KV cache: the live sequences, and states parked in RAM behind them."""
 
 from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from .engine import MAX_BATCH, SEQUENCES, Engine
+from .engine import MAX_BATCH, Engine
+from .tiers import evictions
 from .vocabulary import Tokens
 
 # Losing fewer tokens than this is cheaper than moving to the other sequence.
 WORTH_KEEPING = 48
-PARKED_BYTES = 192 * 2**20
+RAM_BYTES = 256 * 2**20
 
 
 def common_length(a: Tokens, b: Tokens) -> int:
@@ -26,13 +27,15 @@ class Sequences:
         self.engine = engine
         self._threads = threads
         self.decoded = 0
-        self._by_last_use = list(range(SEQUENCES))
-        self._parked: dict[Tokens, np.ndarray] = {}  # least recently used first
-        self._pinned: dict[str, tuple[Tokens, np.ndarray]] = {}
+        self.owner = ""  # the workspace that is being served
+        self._owners = [""] * len(engine.held)
+        self._by_last_use = list(range(len(engine.held)))
+        self._ram: dict[Tokens, tuple[str, np.ndarray]] = {}  # least recently used first
+        self._pinned: dict[str, Tokens] = {}  # snapshots, which a longer state does not replace
 
     def missing(self, tokens: Tokens) -> int:
         """How many of `tokens` would have to be decoded."""
-        known = (*self.engine.held, *self._stored())
+        known = (*self.engine.held, *self._ram)
         return len(tokens) - max(common_length(tokens, other) for other in known)
 
     def prefill(self, tokens: Tokens, limit: int) -> int:
@@ -71,17 +74,24 @@ class Sequences:
         return self.engine.save(sequence)
 
     def pin(self, owner: str, tokens: Tokens, state: np.ndarray) -> bool:
-        """Keep `state` until `owner` pins another. False if llama.cpp does not accept it."""
-        if not self.engine.restore(self._vacate(), tokens, state):
+        """Make `state` the snapshot of `owner`. False if llama.cpp does not accept it."""
+        sequence = self._vacate()
+        if not self.engine.restore(sequence, tokens, state):
             return False
-        self._pinned[owner] = (tokens, state)
+        self._ram.pop(self._pinned.get(owner, ()), None)
+        self._pinned[owner], self._owners[sequence] = tokens, owner
+        self._keep(tokens, owner, state)
         return True
 
-    def unpin(self, owner: str) -> None:
-        self._pinned.pop(owner, None)
+    def is_pinned(self, owner: str) -> bool:
+        return self._pinned.get(owner) in self._ram
 
-    def _stored(self) -> dict[Tokens, np.ndarray]:
-        return dict(self._pinned.values()) | self._parked
+    def forget(self, owner: str) -> None:
+        self._pinned.pop(owner, None)
+        self._ram = {tokens: entry for tokens, entry in self._ram.items() if entry[0] != owner}
+        for sequence, other in enumerate(self._owners):
+            if other == owner:
+                self.engine.cut(sequence, 0)
 
     def _append(self, sequence: int, tokens: Tokens, outputs: int) -> list[np.ndarray]:
         self.decoded += len(tokens)
@@ -90,20 +100,20 @@ class Sequences:
 
     def _claim(self, tokens: Tokens) -> int:
         """A live sequence that holds the longest known prefix of `tokens` and may be cut there."""
-        held, stored = self.engine.held, self._stored()
+        held = self.engine.held
         shared = [common_length(tokens, live) for live in held]
-        best = max(range(SEQUENCES), key=lambda s: (shared[s], -len(held[s])))
-        source = _closest(tokens, stored)
+        best = max(range(len(held)), key=lambda s: (shared[s], -len(held[s])))
+        source = _closest(tokens, self._ram)
         if common_length(tokens, source) > shared[best]:
+            self._ram[source] = _, state = self._ram.pop(source)
             best = self._vacate()
-            if self._parked.pop(source, None) is not None:
-                self._parked[source] = stored[source]
-            self.engine.restore(best, source, stored[source])
+            self.engine.restore(best, source, state)
         elif shared[best] < len(tokens) and len(held[best]) - shared[best] > WORTH_KEEPING:
             origin, best = best, self._vacate()
             if origin != best and shared[origin] > shared[best]:
                 self.engine.restore(best, held[origin], self.engine.save(origin))
             self.engine.cut(best, shared[origin])
+        self._owners[best] = self.owner
         self._by_last_use.remove(best)
         self._by_last_use.append(best)
         return best
@@ -115,14 +125,20 @@ class Sequences:
 
     def _park(self, sequence: int) -> None:
         tokens = self.engine.held[sequence]
-        known = common_length(tokens, _closest(tokens, self._stored()))
+        known = common_length(tokens, _closest(tokens, self._ram))
         if len(tokens) - known <= WORTH_KEEPING:
             return
-        for older in [t for t in self._parked if len(t) - common_length(t, tokens) < WORTH_KEEPING]:
-            del self._parked[older]
-        self._parked[tokens] = self.engine.save(sequence)
-        while sum(state.size for state in self._parked.values()) > PARKED_BYTES:
-            del self._parked[next(iter(self._parked))]
+        for older in self._ram.keys() - self._pinned.values():
+            if len(older) - common_length(older, tokens) < WORTH_KEEPING:
+                del self._ram[older]
+        self._keep(tokens, self._owners[sequence], self.engine.save(sequence))
+
+    def _keep(self, tokens: Tokens, owner: str, state: np.ndarray) -> None:
+        self._ram.pop(tokens, None)
+        self._ram[tokens] = owner, state
+        sizes = {held: (whose, data.size) for held, (whose, data) in self._ram.items()}
+        for evicted in evictions(sizes, RAM_BYTES):
+            del self._ram[evicted]
 
 
 def _closest(tokens: Tokens, others: Iterable[Tokens]) -> Tokens:

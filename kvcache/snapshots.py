@@ -5,6 +5,7 @@ format is our own: magic, format version, key, checksum of the payload, payload.
 the weights, the library, the context's options and the token ids. Anything amiss is a miss.
 """
 
+import os
 import struct
 from contextlib import suppress
 from pathlib import Path
@@ -12,10 +13,16 @@ from pathlib import Path
 import numpy as np
 import xxhash
 
+from .tiers import evictions
+
 MAGIC = b"WLKV"
 FORMAT = 1
 HEADER = struct.Struct("<4sI16s16s")
-DISK_BYTES = 512 * 2**20
+
+
+def folder_of(cache: Path, owner: str) -> Path:
+    """Holds a folder for each use."""
+    return cache / "snapshots" / xxhash.xxh3_64_hexdigest(os.fsencode(owner))
 
 
 def key_of(recipe: str, tokens: tuple[int, ...]) -> bytes:
@@ -35,20 +42,20 @@ def load(folder: Path, key: bytes) -> np.ndarray | None:
     return np.frombuffer(payload, np.uint8)
 
 
-def store(folder: Path, key: bytes, state: np.ndarray) -> None:
-    """Write atomically, then drop the least recently used files beyond the budget."""
+def store(folder: Path, key: bytes, state: np.ndarray, budget: int) -> None:
+    """Write atomically, then bring the snapshots of all workspaces within `budget` bytes."""
     folder.mkdir(parents=True, exist_ok=True)
     partial = folder / "partial"
     with partial.open("wb") as file:
         file.write(_header(key, state.data))
         file.write(state.data)
     partial.replace(_path(folder, key))
-    used = 0
-    for path in sorted(folder.glob("*.kv"), key=lambda path: -path.stat().st_mtime_ns):
-        used += path.stat().st_size
-        if used > DISK_BYTES and path != _path(folder, key):
-            with suppress(OSError):
-                path.unlink()
+    with suppress(FileNotFoundError):  # the other worker is doing the same
+        found = [(path.stat(), path) for path in folder.parent.parent.glob("*/*/*.kv")]
+        found.sort(key=lambda entry: (entry[1] == _path(folder, key), entry[0].st_mtime_ns))
+        sizes = {path: (path.parent.parent.name, status.st_size) for status, path in found}
+        for path in evictions(sizes, budget):
+            path.unlink()
 
 
 def _header(key: bytes, payload: memoryview) -> bytes:

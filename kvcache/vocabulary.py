@@ -27,6 +27,14 @@ class Vocabulary:
 
         add_bos = llama.llama_vocab_get_add_bos(self._vocab)
         self.start: Tokens = (llama.llama_vocab_bos(self._vocab),) if add_bos else ()
+        template = llama.llama_model_chat_template(model, None)
+        self.chat_template: str | None = template and template.decode(errors="replace")
+        ids = {name: getattr(llama, f"llama_vocab_{name}")(self._vocab) for name in ("bos", "eos")}
+        self.named = {  # as a chat template spells them
+            f"{name}_token": llama.llama_vocab_get_text(self._vocab, token).decode(errors="replace")
+            for name, token in ids.items()
+            if token >= 0
+        }
         # SentencePiece puts a space before any text; a newline in front takes the blow.
         newline = self._tokenize(b"\n", special=False)
         self._guard = 0 if self.spell(newline) == b"\n" else len(newline)
@@ -47,9 +55,16 @@ class Vocabulary:
     def spell(self, tokens: Tokens) -> bytes:
         return b"".join(self.pieces[token] for token in tokens)
 
+    def markup(self, text: str) -> Tokens:
+        """The tokens of a template's own text, in which markers are control tokens."""
+        return self._tokenize(text.encode(), special=True)
+
+    def ends(self, token: int) -> bool:
+        return bool(llama.llama_vocab_is_eog(self._vocab, token))
+
     def marker(self, text: str) -> Tokens:
         """The control token written as `text`, or nothing if this model has none."""
-        tokens = self._tokenize(text.encode(), special=True)
+        tokens = self.markup(text)
         return tokens if len(tokens) == 1 and not self.pieces[tokens[0]] else ()
 
     def declared(self, role: str) -> Tokens:

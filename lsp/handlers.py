@@ -8,12 +8,10 @@ from lsprotocol import types
 
 from ..assist import settings
 from ..assist.completion import Suggestion
-from ..assist.context import TIERS
 from ..assist.documents import Document
+from . import asking, results
 from . import params as read
-from . import results
 from .positions import Position, apply_change, to_path
-from .protocol import InvalidParams
 from .server import Server
 
 ACCEPTED = "warmline.accepted"
@@ -21,11 +19,14 @@ DEFAULT_HITS = 10
 
 
 def register(server: Server) -> None:
-    for method, handler in HANDLERS.items():
+    for method, handler in (HANDLERS | asking.HANDLERS).items():
         server.feature(method)(handler)
     options = types.InlineCompletionOptions()
     server.feature(types.TEXT_DOCUMENT_INLINE_COMPLETION, options)(inline_completion)
+    actions = types.CodeActionOptions([types.CodeActionKind.RefactorRewrite], resolve_provider=True)
+    server.feature(types.TEXT_DOCUMENT_CODE_ACTION, actions)(asking.code_actions)
     server.command(ACCEPTED)(accepted)
+    server.command(asking.EDIT)(asking.apply_edit)
 
 
 def initialize(ls: Server, params: types.InitializeParams) -> None:
@@ -76,7 +77,7 @@ def did_change(ls: Server, params: types.DidChangeTextDocumentParams) -> None:
         if isinstance(change, types.TextDocumentContentChangePartial):
             span = _position(change.range.start), _position(change.range.end)
         apply_change(document, change.text, span, ls.encoding)
-    ls.session.edited()
+    ls.session.edited(document.uri)
 
 
 async def did_save(ls: Server, params: types.DidSaveTextDocumentParams) -> None:
@@ -138,22 +139,10 @@ def status(ls: Server, params: Any) -> results.Json:
 
 
 async def search(ls: Server, params: Any) -> results.Json:
-    query, limit = read.query(params), read.positive(params, "limit", DEFAULT_HITS)
+    query, limit = read.text(params, "query"), read.positive(params, "limit", DEFAULT_HITS)
     rerank = bool(read.optional(params, "rerank", bool))
     found = await ls.session.finder.search(query, limit, None, *read.filters(params), rerank)
     return results.search(ls.session, found)
-
-
-async def context(ls: Server, params: Any) -> results.Json:
-    query, tier = read.query(params), read.optional(params, "tier", str) or "hot"
-    if tier not in TIERS:
-        raise InvalidParams(f"'tier' must be one of {', '.join(TIERS)}.")
-    at = None
-    if read.optional(params, "textDocument", dict):
-        uri, position = read.place(params)
-        at = uri, ls.point(uri, position)
-    pack, strong = await ls.session.context(query, read.positive(params, "budget", TIERS[tier]), at)
-    return results.context(pack, tier, strong)
 
 
 def _configure(ls: Server, values: Any) -> None:
@@ -188,5 +177,4 @@ HANDLERS = {
     "warmline/sync": sync,
     "warmline/status": status,
     "warmline/search": search,
-    "warmline/context": context,
 }

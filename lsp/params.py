@@ -5,6 +5,8 @@ from typing import Any, TypeVar
 from pathspec import GitIgnoreSpec
 
 from ..assist.buffers import Related
+from ..assist.ports import Refused
+from ..assist.router import TIERS
 from ..index.syntax import LANGUAGES
 from .positions import Position, to_path
 from .protocol import InvalidParams
@@ -18,6 +20,7 @@ _NAMES = {
     list: "a list",
 }
 MAX_RELATED = 64
+MAX_TEXT = 20_000  # characters
 
 
 def optional(params: Any, name: str, kind: type[T]) -> T | None:
@@ -45,21 +48,44 @@ def positive(params: Any, name: str, default: int) -> int:
     return value or default
 
 
-def query(params: Any) -> str:
-    text = required(params, "query", str)
-    if not text.strip():
-        raise InvalidParams("The query is empty.")
-    return text
+def text(params: Any, name: str) -> str:
+    value = required(params, name, str)
+    if not value.strip():
+        raise InvalidParams(f"The {name} is empty.")
+    if len(value) > MAX_TEXT:
+        raise Refused(f"The {name} is longer than {MAX_TEXT:,} characters.")
+    return value.encode(errors="replace").decode()
+
+
+def tier(params: Any) -> str | None:
+    if (name := optional(params, "tier", str)) not in (None, *TIERS):
+        raise InvalidParams(f"'tier' must be one of {', '.join(TIERS)}.")
+    return name
 
 
 def place(params: Any) -> tuple[str, Position]:
     """`textDocument` and `position`; without the latter, the start of the document."""
     uri = required(required(params, "textDocument", dict), "uri", str)
-    position = optional(params, "position", dict) or {"line": 0, "character": 0}
-    line, character = required(position, "line", int), required(position, "character", int)
+    position = optional(params, "position", dict)
+    return uri, _position(position) if position else (0, 0)
+
+
+def span(value: Any) -> list[Position]:
+    """The two ends of a Range, in order."""
+    return sorted(_position(required(value, end, dict)) for end in ("start", "end"))
+
+
+def _position(value: Any) -> Position:
+    line, character = required(value, "line", int), required(value, "character", int)
     if min(line, character) < 0:
         raise InvalidParams("A position cannot be negative.")
-    return uri, (line, character)
+    return line, character
+
+
+def citations(params: Any) -> list[tuple[str, str]] | None:
+    if (cited := optional(params, "citations", list)) is None:
+        return None
+    return [(required(one, "path", str), required(one, "digest", str)) for one in cited]
 
 
 def strings(params: Any, name: str) -> tuple[str, ...]:
@@ -89,7 +115,7 @@ def related(params: Any) -> Related | None:
     found = []
     for location in locations[:MAX_RELATED]:
         uri = optional(location, "targetUri", str) or required(location, "uri", str)
-        span = optional(location, "targetRange", dict) or required(location, "range", dict)
+        target = optional(location, "targetRange", dict) or required(location, "range", dict)
         if file := to_path(uri):
-            found.append((file, required(required(span, "start", dict), "line", int)))
+            found.append((file, span(target)[0][0]))
     return tuple(found)

@@ -21,6 +21,11 @@ def to_point(document: Document, position: Position, encoding: str) -> Point:
     return Point(row, len(before.decode(codec, errors="ignore")))
 
 
+def from_point(document: Document, point: Point, encoding: str) -> Position:
+    codec, width = _CODECS[encoding]
+    return point.row, len(document.lines[point.row][: point.column].encode(codec)) // width
+
+
 def apply_change(
     document: Document, text: str, span: tuple[Position, Position] | None, encoding: str
 ) -> None:

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import settings
 
 from bench.harness import Daemon
+from mock_endpoint import MockEndpoint
 from warmline.daemon.config import folders
 from warmline.kvcache.models import obtain
 
@@ -62,3 +63,21 @@ def own_daemon(tmp_path, request):
         return daemon
 
     return make
+
+
+@pytest.fixture(scope="session")
+def shared_remote(tmp_path_factory):
+    with MockEndpoint() as endpoint:
+        settings = {f"{tier}.url": endpoint.url for tier in ("hot", "warm", "cold")}
+        settings |= {"hot.key_variable": "MOCK_KEY", "hot.timeout": 2, "cold.window": 1024}
+        with Daemon(tmp_path_factory.mktemp("home"), "none", settings, MOCK_KEY="k3y") as daemon:
+            yield daemon, endpoint
+
+
+@pytest.fixture
+def remote(shared_remote):
+    """A daemon, and the scripted endpoint that answers for all its tiers."""
+    yield shared_remote
+    daemon, endpoint = shared_remote
+    daemon.close_editors()
+    endpoint.reset()

@@ -86,7 +86,8 @@ def test_markers_in_a_file_stay_text(weights):
 def test_a_damaged_or_foreign_snapshot_is_a_miss(tmp_path):
     state = np.arange(200, dtype=np.uint8)
     key, other = snapshots.key_of("weights", (1, 2)), snapshots.key_of("other weights", (1, 2))
-    snapshots.store(tmp_path, key, state)
+    tmp_path /= "owner/use"
+    snapshots.store(tmp_path, key, state, 10**6)
     assert (snapshots.load(tmp_path, key) == state).all()
     [file] = tmp_path.glob("*.kv")
     good = file.read_bytes()

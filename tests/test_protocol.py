@@ -152,7 +152,6 @@ def test_a_killed_index_worker_is_replaced(own_daemon, root):
 
 def test_a_settings_mistake_names_file_and_key_and_the_rest_applies(own_daemon):
     daemon = own_daemon()
-    daemon.home.mkdir()
     settings = "\ufeffeagernes = 1\r\neagerness = 'high'\r\ncompletion_list = true\r\n"
     (daemon.home / "config.toml").write_text(settings)
     editor = daemon.editor(settings={"model": "/somewhere/else.gguf"})

@@ -20,7 +20,7 @@ FIXTURE = """
 
 
 def snapshot(editor):
-    [found] = editor.sync(model=True)["snapshots"]
+    [found] = [s for s in editor.sync(model=True)["snapshots"] if s["use"] == "completion"]
     return found
 
 
@@ -37,7 +37,7 @@ def test_a_snapshot_is_built_unasked_restored_and_rebuilt_when_damaged(own_daemo
     assert editor.status()["counters"]["prefilledTokens"] == 0
 
     daemon.stop()
-    [file] = (daemon.home / "cache/snapshots").glob("*.kv")
+    [file] = (daemon.home / "cache/snapshots").rglob("*.kv")
     file.write_bytes(file.read_bytes()[:-100])
     assert snapshot(editor)["origin"] == "prefilled"
 

@@ -1,0 +1,65 @@
+"""The SQLite file under `data/`. It is the user's: one that cannot be read is never touched."""
+
+import asyncio
+import sqlite3
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
+from typing import TypeVar
+
+from .ports import Refused
+
+FORMAT = 1
+SCHEMA = """
+CREATE TABLE projects (id INTEGER PRIMARY KEY, anchor BLOB UNIQUE NOT NULL, mark TEXT NOT NULL);
+-- An item with no project is user-wide. `forbid` and `citations` are JSON lists.
+CREATE TABLE items (
+    id TEXT PRIMARY KEY, project INTEGER, kind TEXT NOT NULL, text TEXT NOT NULL,
+    forbid TEXT NOT NULL, citations TEXT NOT NULL
+);
+-- Conversations and jobs, as JSON.
+CREATE TABLE records (
+    kind TEXT NOT NULL, project INTEGER NOT NULL, id TEXT NOT NULL, updated REAL NOT NULL,
+    state TEXT NOT NULL, PRIMARY KEY (kind, project, id)
+);
+"""
+
+T = TypeVar("T")
+
+
+class Database:
+    def __init__(self, folder: Path) -> None:
+        self.file = folder / "memory.sqlite"
+        self._thread = ThreadPoolExecutor(1)
+
+    async def read(self, work: Callable[[sqlite3.Connection], T], absent: T) -> T:
+        return await self.write(work) if self.file.exists() else absent
+
+    async def write(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        """Runs `work` as one transaction, which is on disk by the time this returns."""
+        return await asyncio.get_running_loop().run_in_executor(self._thread, self._run, work)
+
+    def _run(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        try:
+            self._check_version()
+            self.file.parent.mkdir(parents=True, exist_ok=True)
+            with closing(sqlite3.connect(self.file)) as connection:
+                connection.execute("PRAGMA synchronous = EXTRA")
+                if not connection.execute("SELECT 1 FROM sqlite_master").fetchone():
+                    connection.executescript(
+                        f"BEGIN; {SCHEMA} PRAGMA user_version={FORMAT}; COMMIT"
+                    )
+                with connection:
+                    return work(connection)
+        except (sqlite3.Error, OSError) as error:
+            raise Refused(f"Cannot use the memory in {self.file}: {error}.") from error
+
+    def _check_version(self) -> None:
+        """Read from the header, since opening a database may already write to it."""
+        if not self.file.exists():
+            return
+        with self.file.open("rb") as file:
+            header = file.read(64)
+        if header.startswith(b"SQLite format 3\0") and int.from_bytes(header[60:]) > FORMAT:
+            raise Refused(f"{self.file} is from a newer Warmline, and is left as it is. Upgrade.")

@@ -1,0 +1,181 @@
+"""What the completion and chat workers share: loading a model, and its snapshots."""
+
+import logging
+import platform
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import xxhash
+
+from . import models, snapshots
+from .calibration import Budgets, Calibration, calibrate
+from .prompt import Stable
+
+if TYPE_CHECKING:
+    from .vocabulary import Tokens, Vocabulary
+
+log = logging.getLogger(__name__)
+
+MIN_PREFILL = 8  # tokens; smaller batches waste most of their time
+
+
+@dataclass(frozen=True)
+class Options:
+    stable_tokens: int | None = None  # None leaves it to the calibration
+    chat_tokens: int = 8192
+    disk_bytes: int = 2**29
+
+
+@dataclass(frozen=True)
+class Loaded:
+    identity: str  # of the weights
+    infills: bool
+    gpu: bool
+    budgets: Budgets
+    window: int  # tokens that a sequence holds
+    speed: float  # of prefill, in tokens a second
+    cuttable: bool  # a recurrent state is not: it is used whole or rebuilt
+
+
+@dataclass(frozen=True)
+class Warmed:
+    missing: int
+    decoded: int
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    tokens: int
+    seconds: float
+
+
+class Host(ABC):
+    LANES = (("obtain", "load"),)
+    USE: str
+    SEQUENCES: int
+
+    def __init__(
+        self, emit: Callable[..., None], cache: Path, models: Path, options: Options
+    ) -> None:
+        self._emit, self._cache, self._models, self._options = emit, cache, models, options
+        self._vocabularies: dict[str, Vocabulary] = {}
+        self._heads: dict[str, Tokens] = {}  # of each workspace's snapshot
+
+    def obtain(self, name: str) -> tuple[str, Path]:
+        """The name of the model meant, and its file."""
+        name = self._meant(name)
+        return name, models.obtain(name, self._models, lambda *at: self._emit("download", *at))
+
+    def load(self, path: Path) -> Loaded:
+        from . import engine
+        from .pacing import Pacer
+        from .sequences import Sequences
+
+        weights = engine.Weights(path)
+        identity = _hash_file(path)
+        build = f"{identity} {version('llama-cpp-python')} gpu={weights.gpu}"
+        machine = xxhash.xxh3_64_hexdigest(f"{build} {platform.node()}".encode())
+        calibration = calibrate(weights, self._cache / "calibration", machine)
+        self._vocabulary = weights.vocabulary
+        sizes, tokens, infills = self._prepare(calibration)
+        self._capacity = min(tokens, weights.window)
+        options = engine.Options(self._capacity, calibration.flash_attention, self.SEQUENCES)
+        self._recipe = f"{build} {options}"
+        self._speed = self._recent_speed = calibration.prefill_per_second
+        context = engine.Engine(weights, options, calibration.prefill_threads)
+        self._sequences = Sequences(context, Pacer(calibration).threads)
+        return Loaded(
+            identity, infills, weights.gpu, sizes, self._capacity, self._speed, weights.cuttable
+        )
+
+    def count(self, texts: list[str], unloaded: str | None = None) -> list[int] | None:
+        """Each text's tokens, by the loaded model or the one named. None if that is not on disk."""
+        vocabulary = self._vocabulary if unloaded is None else self._tokenizer(unloaded)
+        # Line ends at the end of a text can merge into fewer tokens than they take before another.
+        return vocabulary and [len(vocabulary.encode(f"{text}#".encode())) - 1 for text in texts]
+
+    def restore_snapshot(self, stable: Stable) -> Snapshot | None:
+        start = time.perf_counter()
+        tokens = self._head(stable)[: self._capacity]
+        if not self._restore(stable.owner, tokens):
+            return None
+        return Snapshot(len(tokens), time.perf_counter() - start)
+
+    def warm_snapshot(self, stable: Stable, seconds: float) -> Warmed:
+        self._serve(stable)
+        return self._prefill(self._head(stable), seconds)
+
+    def store_snapshot(self, stable: Stable) -> Snapshot:
+        start = time.perf_counter()
+        self._serve(stable)
+        self._heads[stable.owner] = tokens = self._head(stable)[: self._capacity]
+        state = self._sequences.export(tokens)
+        self._sequences.pin(stable.owner, tokens, state)
+        try:
+            key = snapshots.key_of(self._recipe, tokens)
+            snapshots.store(self._folder(stable.owner), key, state, self._options.disk_bytes)
+        except OSError as error:
+            log.warning("The snapshot is kept in memory only: %s", error)
+        return Snapshot(len(tokens), time.perf_counter() - start)
+
+    def release(self, owner: str) -> None:
+        self._heads.pop(owner, None)
+        self._sequences.forget(owner)
+
+    @abstractmethod
+    def _prepare(self, calibration: Calibration) -> tuple[Budgets, int, bool]:
+        """The budgets, the tokens that a sequence needs, and whether prompts have a suffix."""
+
+    @abstractmethod
+    def _head(self, stable: Stable) -> "Tokens":
+        """The tokens that every prompt with `stable` starts with."""
+
+    def _meant(self, name: str) -> str:
+        return models.default_profile(self.USE).name if name == "default" else name
+
+    def _tokenizer(self, name: str) -> "Vocabulary | None":
+        from .engine import Weights
+
+        if name not in self._vocabularies:
+            names = (self._meant(name), *[models.SMALL.name] * (name == "default"))
+            if path := next(filter(None, (models.find(n, self._models) for n in names)), None):
+                self._vocabularies[name] = Weights(path, vocabulary_only=True).vocabulary
+        return self._vocabularies.get(name)
+
+    def _folder(self, owner: str) -> Path:
+        return snapshots.folder_of(self._cache, owner) / self.USE
+
+    def _restore(self, owner: str, tokens: "Tokens") -> bool:
+        state = snapshots.load(self._folder(owner), snapshots.key_of(self._recipe, tokens))
+        if state is None or not self._sequences.pin(owner, tokens, state):
+            return False
+        self._heads[owner] = tokens
+        return True
+
+    def _serve(self, stable: Stable) -> None:
+        """Work for one workspace from here on. Its snapshot comes back if RAM had no room."""
+        self._sequences.owner = stable.owner
+        if stable.owner in self._heads and not self._sequences.is_pinned(stable.owner):
+            self._restore(stable.owner, self._heads.pop(stable.owner))
+
+    def _prefill(self, tokens: "Tokens", seconds: float) -> Warmed:
+        before, start = self._sequences.decoded, time.perf_counter()
+        limit = max(MIN_PREFILL, round(self._recent_speed * seconds))
+        missing = self._sequences.prefill(tokens[: self._capacity], limit)
+        decoded = self._sequences.decoded - before
+        if decoded >= MIN_PREFILL:  # the speed falls as the cache fills, and as the machine heats
+            self._recent_speed = (self._recent_speed + decoded / (time.perf_counter() - start)) / 2
+        return Warmed(missing, decoded)
+
+
+def _hash_file(path: Path) -> str:
+    digest = xxhash.xxh3_128()
+    with path.open("rb") as file:
+        while block := file.read(2**22):
+            digest.update(block)
+    return digest.hexdigest()

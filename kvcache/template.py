@@ -1,0 +1,83 @@
+"""A model's own chat template, applied so that what users wrote stays text.
+
+The template is rendered around placeholders. Only its own text may hold control tokens.
+"""
+
+import re
+from collections.abc import Callable
+from functools import lru_cache
+from typing import NoReturn
+
+from jinja2 import TemplateError
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from .dialogue import Message
+from .models import ModelError
+from .vocabulary import Tokens, Vocabulary
+
+PLACEHOLDER = re.compile("\ue000(\\d+)\ue000")
+# For a model that has no template.
+PLAIN = "{% for m in messages %}### {{ m.role }}\n{{ m.content }}\n\n{% endfor %}### assistant\n\n"
+PLAIN_STOP = "\n### user"
+
+
+class Template:
+    def __init__(self, vocabulary: Vocabulary, source: str | None) -> None:
+        self._vocabulary = vocabulary
+        self.stop = "" if source else PLAIN_STOP
+        environment = ImmutableSandboxedEnvironment(
+            trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"]
+        )
+        try:
+            self._template = environment.from_string(source or PLAIN)
+        except TemplateError as error:
+            raise ModelError(f"The model's chat template cannot be read: {error}") from error
+        self._frame = lru_cache(64)(self._frame)
+
+    def tokens(self, messages: tuple[Message, ...], encode: Callable[[str], Tokens]) -> Tokens:
+        return self._lay_out(messages, encode, len(messages))
+
+    def head(self, system: Message, encode: Callable[[str], Tokens]) -> Tokens:
+        """Up to the end of the system message's text."""
+        return self._lay_out((system, Message("user", ())), encode, 0)
+
+    def _lay_out(
+        self, messages: tuple[Message, ...], encode: Callable[[str], Tokens], last: int
+    ) -> Tokens:
+        tokens: list[int] = []
+        for piece in self._frame(tuple(message.role for message in messages)):
+            if isinstance(piece, tuple):
+                tokens += piece
+                continue
+            tokens += (token for part in messages[piece].parts for token in encode(part))
+            if piece == last:
+                break
+        start = self._vocabulary.start
+        return tuple(tokens) if tuple(tokens[: len(start)]) == start else (*start, *tokens)
+
+    def _frame(self, roles: tuple[str, ...]) -> list[Tokens | int]:
+        """The template's tokens, and between them the number of each message."""
+        messages = [{"role": role, "content": f"\ue000{i}\ue000"} for i, role in enumerate(roles)]
+        system, first, *rest = messages
+        merged = [first | {"content": system["content"] + first["content"]}, *rest]
+        failure = "it leaves messages out"
+        for attempt in (messages, merged):  # some templates have no system role
+            try:
+                text = self._template.render(
+                    messages=attempt,
+                    add_generation_prompt=True,
+                    raise_exception=_refuse,
+                    **self._vocabulary.named,
+                )
+            except (TemplateError, TypeError) as error:
+                failure = str(error)
+                continue
+            pieces = PLACEHOLDER.split(text)
+            if len(set(pieces[1::2])) == len(roles):
+                markup = self._vocabulary.markup
+                return [int(piece) if i % 2 else markup(piece) for i, piece in enumerate(pieces)]
+        raise ModelError(f"The model's chat template cannot be used: {failure}")
+
+
+def _refuse(message: str) -> NoReturn:
+    raise TemplateError(message)

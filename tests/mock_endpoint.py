@@ -1,0 +1,57 @@
+"""An OpenAI-compatible server on loopback that says what a test tells it to."""
+
+import json
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+class MockEndpoint(ThreadingHTTPServer):
+    """Each reply is a text, a `(status, headers, body)`, or None to hang until `reset`."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        self.released = threading.Event()
+        self.reset()
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def __exit__(self, *_):
+        self.reset()
+        self.shutdown()
+        self.server_close()
+
+    def reset(self):
+        self.released.set()
+        self.replies, self.requests, self.keys, self.released = [], [], [], threading.Event()
+
+    def prompt(self, index=-1):
+        return "".join(message["content"] for message in self.requests[index]["messages"])
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def do_POST(self):
+        server = self.server
+        reply = server.replies.pop(0) if server.replies else "Fine."
+        server.keys.append(self.headers["Authorization"])
+        server.requests.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+        if reply is None:
+            server.released.wait()
+            return
+        if isinstance(reply, str):
+            events = (
+                {"choices": [{"delta": {"content": part}}]} for part in (reply[:2], reply[2:])
+            )
+            reply = (
+                200,
+                {},
+                "".join(f"data: {json.dumps(e)}\n\n" for e in events) + "data: [DONE]\n",
+            )
+        status, headers, body = reply
+        self.send_response(status)
+        for header in headers.items():
+            self.send_header(*header)
+        self.end_headers()
+        self.wfile.write(body.encode())
+
+    def log_message(self, *_):
+        pass

@@ -1,0 +1,159 @@
+"""Edits, reviews and audits, with a scripted endpoint so that the answers are known."""
+
+import os
+import signal
+
+import pytest
+
+from support import commit, eventually, functions, write
+from warmline.lsp.client import RequestFailed
+
+TOKEN = "ghp_" + "a1B2" * 9
+PROJECT = """\
+--- AGENTS.md
+forbid: eval
+--- tax.py
+from rates import vat_rate
+
+def gross(net):
+    return net * vat_rate()
+--- rates.py
+def vat_rate():
+    return 1.2
+--- cart.py
+from tax import gross
+
+def total(prices):
+    return gross(sum(prices))
+--- tests/test_tax.py
+import tax
+
+def test_gross():
+    assert tax.gross(10) == 12
+"""
+
+
+def span(*numbers):
+    start, end = ({"line": numbers[i], "character": numbers[i + 1]} for i in (0, 2))
+    return {"start": start, "end": end}
+
+
+def edit(editor, file, text, place, instruction="Improve it."):
+    editor.open(file.as_uri(), text)
+    params = {"textDocument": {"uri": file.as_uri()}, "range": place, "instruction": instruction}
+    return editor.request("warmline/edit", **params)["changes"]
+
+
+def test_a_rewrite_keeps_the_files_indentation_line_ends_and_encoding(remote, root):
+    daemon, endpoint = remote
+    write(root, PROJECT)
+    endpoint.replies = ["Sure:\n```python\nif a:\n\treturn 2\n```\nDone."]
+    editor, place = daemon.editor(root, encoding="utf-16"), span(1, 1, 1, 12)
+    changes = edit(editor, root / "a.py", "def f(a):\r\n\treturn '🙂'\r\n", place)
+    assert changes == {
+        (root / "a.py").as_uri(): [{"range": place, "newText": "if a:\r\n\t\treturn 2"}]
+    }
+    assert endpoint.prompt().startswith("# Rules\nforbid: eval")
+
+
+@pytest.mark.parametrize(
+    ("text", "reply", "message"),
+    [
+        ("x = 1\n", "```\nx = (1\n```", "does not parse"),
+        ("x = 1\n", "```\nx = eval('1')\n```", "'eval', which a rule forbids"),
+        ("x = 1\n", "```\n```", "no code"),
+        (f"x = '{TOKEN}'\n", "x = 2", "key or a token"),
+    ],
+)
+def test_a_bad_rewrite_is_refused(remote, root, text, reply, message):
+    daemon, endpoint = remote
+    write(root, PROJECT)
+    endpoint.replies = [reply]
+    with pytest.raises(RequestFailed, match=message):
+        edit(daemon.editor(root), root / "a.py", text, span(0, 0, 1, 0))
+    assert TOKEN not in str(endpoint.requests)
+
+
+def test_a_changed_signature_brings_its_callers_along(remote, root):
+    daemon, endpoint = remote
+    files = write(root, PROJECT)
+    caller = "def total(prices):\n    return gross(sum(prices), 2)"
+    endpoint.replies = ["def gross(net, rate):\n    return net * rate", caller, "def broken(:"]
+    editor = daemon.editor(root)
+    changes = edit(editor, root / "tax.py", files["tax.py"], span(2, 0, 4, 0), "New signature.")
+    assert list(changes) == [(root / "tax.py").as_uri(), (root / "cart.py").as_uri()]
+    assert changes[(root / "cart.py").as_uri()] == [{"range": span(2, 0, 3, 29), "newText": caller}]
+    assert editor.warnings == ["tests/test_tax.py:3 is left as it is. The rewrite does not parse."]
+
+
+def test_a_code_action_runs_the_model_only_once_it_is_chosen(remote, root):
+    daemon, endpoint = remote
+    editor, uri = daemon.editor(root), (root / "a.py").as_uri()
+    editor.open(uri, "x = 1 + 1\n")
+    params = {"textDocument": {"uri": uri}, "context": {"diagnostics": []}}
+    assert editor.request("textDocument/codeAction", **params, range=span(0, 0, 0, 0)) == []
+    action, *_ = editor.request("textDocument/codeAction", **params, range=span(0, 4, 0, 9))
+    assert (action.pop("command")["command"], endpoint.requests) == ("warmline.edit", [])
+    endpoint.replies = ["2"]
+    [change] = editor.request("codeAction/resolve", **action)["edit"]["changes"][uri]
+    assert change["newText"] == "2"
+
+
+def test_the_local_model_rewrites_a_selection(model_daemon, root):
+    editor, text = model_daemon.editor(root), "def add(a, b):\n    return a + b\n"
+    [[change]] = edit(editor, root / "a.py", text, span(0, 0, 2, 0), "Add type hints.").values()
+    assert "def add(" in change["newText"]
+    compile(change["newText"], "a.py", "exec")
+
+
+def test_a_review_packs_definitions_callers_and_tests_but_no_secret(remote, root):
+    daemon, endpoint = remote
+    commit(root, f"{PROJECT}--- .env\nKEY=1\n--- keys.py\nold = '{TOKEN}'\n")
+    editor = daemon.editor(root)
+    with pytest.raises(RequestFailed, match="no change"):
+        editor.request("warmline/review")
+    write(
+        root, PROJECT.replace("net * ", "net / ") + "--- .env\nKEY=narwhal\n--- keys.py\nnew = 1\n"
+    )
+    for revision in (None, "HEAD", "HEAD~1..HEAD"):
+        found = editor.request("warmline/review", rev=revision)["context"]
+        for code in ("+    return net / ", "return 1.2", "def total", "def test_gross", "+new = 1"):
+            assert code in endpoint.prompt()
+        assert [(item["path"], item["reason"]) for item in found["omitted"]] == [(".env", "secret")]
+        if revision is None:
+            commit(root)
+    assert TOKEN not in str(endpoint.requests)
+    with pytest.raises(RequestFailed, match="knows no commit"):
+        editor.request("warmline/review", rev="--output=x")
+
+
+def test_an_audit_goes_in_parts_and_survives_a_cancel_and_a_kill(remote, root):
+    daemon, endpoint = remote
+    write(root, f"--- a.py\n{functions(60)}--- b.py\nlast = 1\n--- .env\nKEY=1\n")
+    editor = daemon.editor(root)
+    plan = editor.request("warmline/audit", question="Bugs?", estimate=True)
+    assert (plan["files"], plan["parts"] > 3, endpoint.requests) == (2, True, [])
+
+    endpoint.replies = ["First finding.", None, "Second finding.", None]
+    name = editor.request("warmline/audit", question="Bugs?")["id"]
+
+    def job():
+        return editor.request("warmline/jobs/list", id=name)["jobs"][0]
+
+    eventually(lambda: len(endpoint.requests) == 2)
+    editor.request("warmline/jobs/cancel", id=name)
+    assert (job()["state"], job()["done"]) == ("cancelled", 1)
+    assert "Not read, or not wholly: `a.py`, `b.py`" in job()["report"]
+
+    editor.request("warmline/jobs/resume", id=name)
+    eventually(lambda: len(endpoint.requests) == 4)
+    os.kill(editor.status()["pid"], signal.SIGKILL)
+    eventually(lambda: not editor.send("warmline/status")[1].exception())
+    eventually(lambda: job()["state"] == "done")
+    report = (daemon.home / f"data/reports/{name}.md").read_text()
+    for text in ("First finding.", "Second finding.", "read 2 of the 2", "Not indexed: 1 secret"):
+        assert text in report
+    prompts = [endpoint.prompt(i) for i in range(len(endpoint.requests))]
+    assert all(any(f"def step_{i}(" in prompt for prompt in prompts) for i in range(60))
+    assert sum("def step_0(" in prompt for prompt in prompts) == 1
+    assert name in daemon.run("jobs").stdout
