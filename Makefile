@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+BENCHMARKS ?= replay accuracy curve search symbols cost restore saves splice chat fidelity
 # The vision code is a good part of llama.cpp's build, and Warmline has no use for it.
 export CMAKE_ARGS := -DLLAVA_BUILD=OFF $(CMAKE_ARGS)
 export OPENBLAS_NUM_THREADS := 1
@@ -27,7 +28,7 @@ check: install
 	$(BIN)/basedpyright
 
 bench: install
-	$(BIN)/python -m bench.replay
+	set -e; for name in $(BENCHMARKS); do $(BIN)/python -m bench.$$name; done
 
 # Neovim and llama-server, for the editor tests and the benchmarks' peer.
 tools: .tools/.installed

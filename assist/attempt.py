@@ -11,12 +11,12 @@ from . import shaping
 from .model import CompletionModel
 from .ports import WorkerFailed
 from .predictor import NEWLINE
+from .settings import Settings
 from .shaping import Line
 from .site import Site
 from .windows import Window
 
 MAX_LINE_BYTES = 160
-MAX_LINES = 16
 INVOKED_LINE_CONFIDENCE = 0.05  # below this, a further line is noise even to one who asked
 
 
@@ -36,7 +36,7 @@ class Attempt:
         self.cached = self.decoded = 0
         self.modelled = False
 
-    async def suggest(self, invoked: bool, eagerness: float) -> tuple[str, float]:
+    async def suggest(self, invoked: bool, settings: Settings) -> tuple[str, float]:
         """The text to insert, which may be empty, and the confidence in it."""
         cursor, below = self._cursor, self._cursor.line_below
         indent = shaping.missing_indent(
@@ -45,7 +45,7 @@ class Attempt:
         typed = self._site.typed + indent.encode()
         # One who asks wants the whole line, unless recall would have to invent it.
         whole = invoked and self._has_model
-        eagerness = 1.0 if invoked else eagerness
+        eagerness = 1.0 if invoked else settings.eagerness
         floor = 0.0 if whole else shaping.threshold(eagerness)
         line = await self.line(typed, floor)
         choices = shaping.ends(typed, line.text, cursor.following.encode())
@@ -58,7 +58,9 @@ class Attempt:
                 return "", 0.0
             current = cursor.lines[cursor.row]
             if invoked or shaping.starts_empty_block(cursor.line_above, current, below):
-                more, confidence = await self._block(typed + text, confidence, floor, invoked)
+                more, confidence = await self._block(
+                    typed + text, confidence, floor, invoked, settings.max_lines
+                )
                 text += more
         return indent + text.decode(), confidence
 
@@ -83,11 +85,11 @@ class Attempt:
         return bool(self._window and self._window.warm) and time.monotonic() < self._model_deadline
 
     async def _block(
-        self, first: bytes, confidence: float, floor: float, invoked: bool
+        self, first: bytes, confidence: float, floor: float, invoked: bool, most: int
     ) -> tuple[bytes, float]:
         """The lines after `first`: likely as a whole if automatic, each alone if invoked."""
         more = b""
-        while self._has_model and more.count(b"\n") + 1 < MAX_LINES:
+        while self._has_model and more.count(b"\n") + 1 < most:
             so_far, least = (1.0, INVOKED_LINE_CONFIDENCE) if invoked else (confidence, floor)
             line = await self.line(first + more + b"\n", least, so_far)
             new, lines = line.text[:-1], (first + more).decode().split("\n")

@@ -123,7 +123,7 @@ class Completer:
         soft, hard = INVOKED if invoked else AUTOMATIC
         window, cooled = self._warmer.focus(site.cursor), self._warmer.cooled
         attempt = Attempt(site, self._model, window, (start + soft, start + hard), cooled)
-        text, confidence = await attempt.suggest(invoked, self._settings.eagerness)
+        text, confidence = await attempt.suggest(invoked, self._settings)
         source = "model" if attempt.modelled else "recall"
         if self._offered and not invoked and (rest := _untyped(*self._offered, site.cursor)):
             # While the user types what is on show, the rest of it stays, and may only grow.
@@ -152,7 +152,7 @@ class Completer:
         soft, hard = (time.monotonic() + seconds for seconds in RUN_AHEAD)
         attempt = Attempt(site, self._model, self._warmer.focus(site.cursor), (soft, hard))
         with self._scheduler.foreground():
-            text, _ = await attempt.suggest(False, self._settings.eagerness)
+            text, _ = await attempt.suggest(False, self._settings)
             if self._offered and self._offered[0] is site.cursor:
                 text = self._offered[1].text
             ahead = text.encode() or (await attempt.line(site.typed, floor=1)).text[:1]

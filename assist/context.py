@@ -13,6 +13,7 @@ NOTE_SHARE = 0.25
 COUNTED = 1.5  # budgets' worth of retrieved code, roughly, that is tokenized to choose from
 MERGED_GAP = 2  # blank lines
 MAX_OMITTED = 20
+OVER, SLOW = "over the budget", "too slow to read"
 CITED_HITS = 5
 
 Count = Callable[[list[str]], Awaitable[list[int]]]
@@ -111,7 +112,7 @@ async def assemble(
             continue
         cost = 0 if item.asked or item.kind == "stable" else item.tokens
         if item.tokens > min(room, shares.get(item.kind, room)) or cost > allowance:
-            omitted.append((item, "over the budget" if cost <= allowance else "too slow to read"))
+            omitted.append((item, OVER if item.tokens > room or cost <= allowance else SLOW))
             if item.kind == "stable":
                 shares["stable"] = 0  # a snapshot is cut, not sieved
             continue
@@ -120,9 +121,7 @@ async def assemble(
         if item.kind in shares:
             shares[item.kind] -= item.tokens
     uncounted = offer.retrieved[len(likely) :][:MAX_OMITTED]
-    omitted += [
-        (replace(item, tokens=estimate(item.text)), "over the budget") for item in uncounted
-    ]
+    omitted += [(replace(item, tokens=estimate(item.text)), OVER) for item in uncounted]
 
     def of(kind: str) -> list[Item]:
         return [item for item in taken if item.kind == kind]
@@ -132,8 +131,14 @@ async def assemble(
 
     cited = [item for item in offer.retrieved[:CITED_HITS] if is_stable(item)]
     apart = [item for item in of("retrieved") if not is_stable(item)]
-    merged = await sized(_merged(apart), count)
-    code = merged if total(merged) <= total(apart) else apart
+    code = await _merged_if_smaller(apart, count)
+    # Merging saves titles, which may make room for more.
+    spare = min(room, allowance) + total(apart) - total(code)
+    for entry in [entry for entry in omitted if entry[0] in likely]:
+        if entry[0].tokens <= spare:
+            omitted.remove(entry)
+            code, spare = [*code, entry[0]], spare - entry[0].tokens
+    code = await _merged_if_smaller(code, count)
     # Models attend least to the middle, so the strongest chunks take the two ends.
     body = of("note") + code[::2] + code[1::2][::-1] + of("buffer")
     files = offer.stable.files[: len(of("stable"))]
@@ -156,6 +161,13 @@ def _holds(outer: Item, inner: Item) -> bool:
     if outer.lines and inner.lines:
         return outer.lines[0] <= inner.lines[0] and inner.lines[1] <= outer.lines[1]
     return all(line in outer.body for line in inner.body.split("\n"))
+
+
+async def _merged_if_smaller(items: list[Item], count: Count) -> list[Item]:
+    merged = _merged(items)
+    if len(merged) < len(items) and total(merged := await sized(merged, count)) <= total(items):
+        return merged
+    return items
 
 
 def _merged(items: list[Item]) -> list[Item]:

@@ -19,9 +19,9 @@ def _name(default: str) -> Any:
     return _setting(default, "a string", lambda v: isinstance(v, str) and (v or not default), False)
 
 
-def _count(default: int | None, least: int, most: int) -> Any:
+def _count(default: int | None, least: int, most: int, editor: bool = False) -> Any:
     expects = f"a whole number from {least} to {most}"
-    return _setting(default, expects, lambda v: type(v) is int and least <= v <= most, False)
+    return _setting(default, expects, lambda v: type(v) is int and least <= v <= most, editor)
 
 
 _TABLE = {"expects": "a table", "ok": lambda v: isinstance(v, dict), "editor": False}
@@ -66,6 +66,7 @@ class Settings:
     eagerness: float = _setting(
         0.5, "a number from 0 to 1", lambda v: type(v) in (int, float) and 0 <= v <= 1
     )
+    max_lines: int = _count(16, 1, 64, editor=True)
     disabled_languages: tuple[str, ...] = _setting((), "a list of strings", _is_names)
     disabled_paths: tuple[str, ...] = _setting((), "a list of strings", _is_names)
     without: tuple[str, ...] = _among("recall", "snapshot", "working-set", "run-ahead")

@@ -3,6 +3,7 @@
 import asyncio
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ from .rules import Rule
 
 SETTLE_SECONDS = 0.03  # a save is often several writes
 MAX_FAILURES = 3
+QUIET_SECONDS = 10  # without a change, before the store is compacted
 EMBEDDER_LOAD_SECONDS = 3  # any longer is a download, which need not hold up other work
 REPORTED = 20  # files or chunks; less work than this is not worth a progress bar
 OPEN_WEIGHT, RECENT_WEIGHT = 2.0, 3.0  # in recall
@@ -180,6 +182,11 @@ class Workspace(Observed):
         self._has_embedder = True
 
     async def _embed_some(self) -> None:
+        if not self.counts.pending:
+            asked = self._asked
+            with suppress(TimeoutError):
+                async with asyncio.timeout(QUIET_SECONDS):
+                    return await self.until(lambda: self._asked != asked)
         async with self._scheduler.turn(Priority.BACKFILL):
             if not self.searchable or not self._has_embedder:
                 return

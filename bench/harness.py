@@ -51,6 +51,9 @@ class Editor(Client):
     def search(self, query: str, **options: Any) -> list[dict[str, Any]]:
         return self.request("warmline/search", query=query, **options)["hits"]
 
+    def configure(self, **settings: Any) -> None:
+        self.notify("workspace/didChangeConfiguration", settings={"warmline": settings})
+
     def chat(self, message: str, **options: Any) -> dict[str, Any]:
         return self.request("warmline/chat", message=message, **options)
 

@@ -3,6 +3,7 @@
 import random
 import tempfile
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -61,23 +62,32 @@ class Reader:
         return after
 
 
+@contextmanager
+def indexed(
+    package: str, count: int, seed: int, wanted: Callable[[str], bool] = holes.is_code
+) -> Iterator[tuple[Path, list[holes.Hole], Indexer]]:
+    """A copy of `package` with holes cut in it, searchable by words."""
+    with tempfile.TemporaryDirectory() as scratch:
+        root = Path(scratch, corpus.name(package))
+        cut = holes.cut(corpus.fetch(package), root, count, seed, wanted)
+        indexer = Indexer(lambda *event: None, Path(scratch), Path(scratch), Options())
+        indexer.open(root)
+        while indexer.update(root, rescan=False).counts.unread:
+            pass
+        yield root, cut, indexer
+        indexer.close(root)
+
+
 def cases(
     package: str, count: int, seed: int, reader: Reader | None = None, varied: bool = False
 ) -> Iterator[Case]:
     """With `varied`, also comments, imports, new files, and files with no repository."""
     rng = random.Random(f"{package} {seed}")
-    with tempfile.TemporaryDirectory() as scratch:
-        root = Path(scratch, corpus.name(package))
-        wanted = (lambda line: bool(line.strip())) if varied else holes.is_code
-        cut = holes.cut(corpus.fetch(package), root, count, seed, wanted)
+    wanted = (lambda line: bool(line.strip())) if varied else holes.is_code
+    with indexed(package, count, seed, wanted) as (root, cut, indexer):
         files = sorted(str(path.relative_to(root)) for path in root.rglob("*") if path.is_file())
         texts = ((path, (root / path).read_text(encoding="utf-8")) for path in files)
-        segment = Segment(write_segment(Path(scratch), texts))
-        indexer = Indexer(lambda *event: None, Path(scratch), Path(scratch), Options())
-        if reader and not varied:
-            indexer.open(root)
-            while indexer.update(root, rescan=False).counts.unread:
-                pass
+        segment = Segment(write_segment(root.parent, texts))
         for hole in cut:
             path = str(hole.path.relative_to(root))
             below = [] if varied and rng.random() < 0.25 else hole.after.split("\n")
@@ -96,4 +106,3 @@ def cases(
                 recall = Recall(flatten(joined(above)), flatten(joined(below)), b"", segments)
                 window = window or (reader and reader.window(indexer, root, cursor, short))
                 yield Case(line.encode(), recall, reader and reader.odds(window, cursor))
-        indexer.close(root)

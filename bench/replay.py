@@ -5,10 +5,12 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import tomllib
 from collections.abc import Iterator
 from concurrent.futures import Future
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from typing import Any
 
 from warmline.daemon.config import folders
 from warmline.kvcache.models import obtain
@@ -20,6 +22,7 @@ from .typist import COLUMNS, Score, replay
 
 # Kept between runs, so that vectors are computed once. Nothing learned from typing is kept.
 WORK = corpus.CACHE / "replay"
+LONG_QUESTION, QUEUED_QUESTIONS = "Explain at length how errors are handled.", 50
 
 
 class Warmline:
@@ -65,14 +68,15 @@ def prepare(package: str, count: int, seed: int) -> tuple[Path, list[holes.Hole]
     return root, holes.cut(corpus.fetch(package), root, count, seed)
 
 
-def fresh_daemon(model: str) -> Daemon:
-    for learned in (*WORK.glob("home/cache/usage-*"), *WORK.glob("home/cache/index/*/saves-*")):
-        learned.unlink()
-    return Daemon(WORK / "home", model)
+def fresh_daemon(model: str, settings: dict[str, Any] | None = None) -> Daemon:
+    for pattern in ("usage-*", "index/*/saves-*", "snapshots/*/*/ledger-*"):
+        for learned in WORK.glob(f"home/cache/{pattern}"):
+            learned.unlink()
+    return Daemon(WORK / "home", model, settings)
 
 
 @contextmanager
-def beside(load: str | None, daemon: Daemon) -> Iterator[None]:
+def beside(load: str | None, daemon: Daemon, root: Path) -> Iterator[None]:
     with ExitStack() as stack:
         if load == "busy":
             process = stack.enter_context(subprocess.Popen([sys.executable, "-c", "while True: 1"]))
@@ -81,6 +85,11 @@ def beside(load: str | None, daemon: Daemon) -> Iterator[None]:
             copy = Path(stack.enter_context(tempfile.TemporaryDirectory()), "django")
             shutil.copytree(corpus.fetch(corpus.DJANGO), copy)
             daemon.editor(copy)
+        elif load == "chat":
+            asker = daemon.editor(root)
+            asker.chat("Hello", maxTokens=1)
+            for _ in range(QUEUED_QUESTIONS):  # one conversation, so they are answered in turn
+                asker.send("warmline/chat", message=LONG_QUESTION, conversation=str(id(asker)))
         yield
 
 
@@ -94,7 +103,10 @@ def main() -> None:
     parser.add_argument("--holes", type=int, default=10, help="in each package")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--model", default="small", help="as WARMLINE_MODEL")
-    parser.add_argument("--load", choices=("indexing", "busy"), help="run this beside the replay")
+    parser.add_argument(
+        "--load", choices=("indexing", "busy", "chat"), help="run this beside the replay"
+    )
+    parser.add_argument("--set", default="", metavar="TOML", help="settings")
     parser.add_argument("--no-peer", action="store_true")
     options = parser.parse_args()
     with_peer = not options.no_peer and options.model != "none"
@@ -105,10 +117,10 @@ def main() -> None:
     ours, every_hole = Score(), []
     for package in options.packages:
         root, cut = prepare(package, options.holes, options.seed)
-        with fresh_daemon(options.model) as daemon:
+        with fresh_daemon(options.model, tomllib.loads(options.set)) as daemon:
             editor = daemon.editor(root)
             editor.sync(embeddings=True, model=True)
-            with beside(options.load, daemon):
+            with beside(options.load, daemon, root):
                 show(package, score := replay(cut, Warmline(editor)))
         ours, every_hole = ours + score, every_hole + cut
     show("Warmline", ours)

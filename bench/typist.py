@@ -55,10 +55,18 @@ class Score:
         self.characters += len(added)
         return added
 
+    @property
+    def saved(self) -> float:
+        return 1 - self.keys / self.characters
+
+    @property
+    def precision(self) -> float:
+        return len(self.right) / max(1, self.shown)
+
     def quality(self) -> list[str]:
         return [
-            f"{1 - self.keys / self.characters:.1%}",
-            f"{len(self.right) / max(1, self.shown):.1%}",
+            f"{self.saved:.1%}",
+            f"{self.precision:.1%}",
             f"{statistics.mean(self.right or [0]):.1f}",
         ]
 
@@ -81,16 +89,20 @@ def replay(holes: list[Hole], completer: Completer) -> Score:
     for hole in holes:
         completer.open(hole, indentation(hole.lines[0]))
         time.sleep(FOCUS_SECONDS)
-        for i, line in enumerate(hole.lines):
-            if i:
-                completer.insert("\n" + indentation(line))
-            _type(line.lstrip(), completer, score)
+        type_hole(hole, completer, score)
         completer.close()
     score.seconds, score.cpu_seconds = time.monotonic() - start, completer.cpu_seconds() - cpu
     return score
 
 
-def _type(truth: str, completer: Completer, score: Score) -> None:
+def type_hole(hole: Hole, completer: Completer, score: Score, paced: bool = True) -> None:
+    for i, line in enumerate(hole.lines):
+        if i:
+            completer.insert("\n" + indentation(line))
+        _type(line.lstrip(), completer, score, paced)
+
+
+def _type(truth: str, completer: Completer, score: Score, paced: bool) -> None:
     while truth:
         asked = time.monotonic()
         try:
@@ -100,7 +112,7 @@ def _type(truth: str, completer: Completer, score: Score) -> None:
             suggestion = ""
         latency = min(time.monotonic() - asked, KEY_SECONDS)
         score.latencies.append(latency)
-        time.sleep(KEY_SECONDS - latency)
+        time.sleep(KEY_SECONDS - latency if paced else 0)
         added = score.press(suggestion if latency < KEY_SECONDS else "", truth)
         completer.insert(added)
         truth = truth[len(added) :]

@@ -48,7 +48,7 @@ def lsp(stdio: Annotated[bool, typer.Option("--stdio", help="The default.")] = F
 @app.command()
 def daemon() -> None:
     """Run the daemon in the foreground."""
-    from .server import run
+    from .start import run
 
     raise typer.Exit(run(detached=False))
 

@@ -20,7 +20,7 @@ def main() -> None:
     if arguments == ["--detach"]:
         if os.fork():
             os._exit(0)
-        from .server import run
+        from .start import run
 
         sys.exit(run(detached=True))
     from .cli import app

@@ -1,20 +1,49 @@
 """A worker process: serves the daemon's calls on one object until the daemon goes away."""
 
+import gc
+import importlib
 import logging
 import os
 import pickle
 import socket
 import struct
+import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 log = logging.getLogger(__name__)
 
 LENGTH = struct.Struct("<I")
+GC_ALLOCATIONS = 50_000  # an index is many small objects, and hardly a cycle
 LOG_FORMAT = "%(asctime)s %(process)d %(levelname)s %(name)s: %(message)s"
+
+
+class Launched(NamedTuple):
+    process: subprocess.Popen[bytes]
+    connection: socket.socket
+    niceness: int
+
+
+def launch(niceness: int, lock: int, *modules: str) -> Launched:
+    """The worker imports `modules`, then waits to be told its service. It inherits `lock`, so
+    that the next daemon waits until it is gone.
+    """
+    ours, theirs = socket.socketpair()
+    with theirs:
+        arguments = [__name__, str(theirs.fileno()), str(niceness), *modules]
+        process = subprocess.Popen(
+            [sys.executable, "-P", "-m", *arguments],
+            cwd="/",
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            pass_fds=(theirs.fileno(), lock),
+            process_group=0,  # Ctrl-C is the daemon's to handle
+        )
+    return Launched(process, ours, niceness)
 
 
 def pack(message: Any) -> bytes:
@@ -44,7 +73,8 @@ def serve(connection: socket.socket) -> None:
                 log.exception("%s failed", method)
             send("error", call, str(error) or type(error).__name__)
 
-    factory, arguments = receive()
+    factory, arguments, log_file = receive()
+    os.dup2(os.open(log_file, os.O_WRONLY | os.O_APPEND | os.O_CREAT), sys.stderr.fileno())
     service = factory(lambda *event: send("event", 0, event), *arguments)
     # Each of the service's lanes is a thread for slow methods. All others run on this one.
     lanes: dict[str, ThreadPoolExecutor] = {}
@@ -61,4 +91,10 @@ def serve(connection: socket.socket) -> None:
 if __name__ == "__main__":
     logging.basicConfig(format=LOG_FORMAT)
     os.nice(int(sys.argv[2]))
+    gc.disable()
+    for module in sys.argv[3:]:
+        importlib.import_module(module)
+    gc.freeze()
+    gc.set_threshold(GC_ALLOCATIONS)
+    gc.enable()
     serve(socket.socket(fileno=int(sys.argv[1])))

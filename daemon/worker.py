@@ -4,12 +4,11 @@ import asyncio
 import itertools
 import logging
 import pickle
-import socket
 import subprocess
-import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any, Concatenate, Generic
 
 from ..assist.activity import spawn
@@ -24,14 +23,20 @@ HEALTHY_SECONDS = 30  # a worker that lived this long resets the back-off
 
 class WorkerProcess(Generic[Service]):
     def __init__(
-        self, service: type[Service], arguments: tuple[Any, ...], niceness: int, lock: int
+        self,
+        service: type[Service],
+        arguments: tuple[Any, ...],
+        log_file: Path,
+        lock: int,
+        first: host.Launched | None = None,
     ) -> None:
-        """The worker inherits `lock`, so that the next daemon waits until it is gone."""
+        """`first` is a process that was launched ahead; later ones get its niceness."""
         self.on_event: Callable[..., None] = lambda *event: None
         self.on_death: Callable[[], None] = lambda: None
         self._service, self._arguments = service, arguments
-        self._niceness, self._lock = niceness, lock
-        self._process: subprocess.Popen[bytes] | None = None
+        self._log_file, self._lock, self._first = log_file, lock, first
+        self._niceness = first.niceness if first else 0
+        self._process = first.process if first else None
         self._writer: asyncio.StreamWriter | None = None
         self._starting: asyncio.Task[None] | None = None
         self._calls: dict[int, asyncio.Future[Any]] = {}
@@ -69,19 +74,11 @@ class WorkerProcess(Generic[Service]):
 
     async def _start(self) -> None:
         await asyncio.sleep(self._backoff)
-        ours, theirs = socket.socketpair()
-        with theirs:
-            arguments = [host.__name__, str(theirs.fileno()), str(self._niceness)]
-            self._process = process = await asyncio.to_thread(
-                subprocess.Popen,
-                [sys.executable, "-P", "-m", *arguments],
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                pass_fds=(theirs.fileno(), self._lock),
-                process_group=0,  # Ctrl-C is the daemon's to handle
-            )
+        first, self._first = self._first, None
+        process, ours, _ = first or await asyncio.to_thread(host.launch, self._niceness, self._lock)
+        self._process = process
         reader, self._writer = await asyncio.open_unix_connection(sock=ours, limit=2**22)
-        self._writer.write(host.pack((self._service, self._arguments)))
+        self._writer.write(host.pack((self._service, self._arguments, self._log_file)))
         spawn(self._listen(reader, self._writer, process))
 
     async def _listen(

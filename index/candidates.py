@@ -68,7 +68,7 @@ def gather(repository: Repository, query: Query, question: Question) -> list[Can
 
     limit = max(CANDIDATES, query.limit)
     only = _filtered(list(catalog.files), query) if query.paths or query.languages else None
-    matches = catalog.store.matches(list(question.words), limit, only)
+    matches = catalog.matches(list(question.words), limit, only)
     best = max((score for _, _, score in matches), default=1)
     for path, ordinal, score in matches:
         stored(path, ordinal).lexical = score / best

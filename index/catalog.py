@@ -30,7 +30,7 @@ class Catalog:
         try:
             self.store = Store(folder, embedder)
             files, (keys, matrix) = self.store.files(), self.store.vectors()
-            self.store.matches(["probe"], 1)
+            self.store.matches(["probe"], 1, None)
         except Exception:  # Lance reports damage in many ways
             log.warning("The index in %s is damaged and will be rebuilt", folder)
             store.erase(folder)
@@ -47,7 +47,7 @@ class Catalog:
             self._add(path, file)
 
     def replace(self, changes: dict[str, StoredFile | None]) -> None:
-        removed = [path for path in changes if path in self.files]
+        removed = {path: self.files[path] for path in changes if path in self.files}
         added = {path: file for path, file in changes.items() if file}
         if not removed and not added:
             return
@@ -57,13 +57,13 @@ class Catalog:
                 self._remove(path)
             for path, file in added.items():
                 self._add(path, file)
-            for path in added.keys() ^ removed:
+            for path in added.keys() ^ removed.keys():
                 self.graph.appeared_or_went(path)
 
     def unembedded(self, first: Iterable[str], limit: int) -> dict[str, Chunk]:
         """Chunks that need a vector, by key, starting with those of the paths `first`."""
-        chunks = (c for path in first if path in self.files for c in self.files[path].chunks)
-        keys = (key for key in (vector_key(c.titled) for c in chunks) if key in self._unembedded)
+        files = (self.files[path] for path in first if path in self.files)
+        keys = (key for file in files for key in file.keys if key in self._unembedded)
         chosen = list(islice(keys, limit)) or list(islice(self._unembedded, limit))
         return {key: self._unembedded[key] for key in chosen}
 
@@ -84,6 +84,17 @@ class Catalog:
     def similarity(self, chunk: Chunk, query: np.ndarray) -> float | None:
         row = self._rows.get(vector_key(chunk.titled))
         return None if row is None else float(self._matrix[row] @ query)
+
+    def matches(
+        self, words: list[str], limit: int, only: set[str] | None = None
+    ) -> list[tuple[str, int, float]]:
+        """The best chunks by BM25: path, place among the file's chunks, and score."""
+        return [
+            (path, ordinal, score)
+            for path, key, score in self.store.matches(words, limit, only)
+            for ordinal, other in enumerate(self.files[path].keys)
+            if other == key
+        ]
 
     def nearest(self, query: np.ndarray, limit: int, only: set[str] | None) -> list[Place]:
         if not self._keys:
@@ -130,7 +141,9 @@ class Catalog:
             self.store.remove_vectors(dead)
             with self.lock:
                 self._set_vectors(*self.store.vectors())
-        self.store.compact()
+        self.store.compact(vectors=True)
+        with self.lock:
+            self.store.clean()
 
     def _set_vectors(self, keys: list[str], matrix: np.ndarray) -> None:
         self._keys, self._matrix, self._written = keys, matrix, len(keys)
@@ -144,8 +157,7 @@ class Catalog:
     def _add(self, path: str, file: StoredFile) -> None:
         self.files[path] = file
         self.chunks += len(file.chunks)
-        for ordinal, chunk in enumerate(file.chunks):
-            key = vector_key(chunk.titled)
+        for ordinal, (key, chunk) in enumerate(zip(file.keys, file.chunks, strict=True)):
             self._places[key].add((path, ordinal))
             if key not in self._rows:
                 self._unembedded[key] = chunk
@@ -155,8 +167,7 @@ class Catalog:
     def _remove(self, path: str) -> None:
         file = self.files.pop(path)
         self.chunks -= len(file.chunks)
-        for ordinal, chunk in enumerate(file.chunks):
-            key = vector_key(chunk.titled)
+        for ordinal, key in enumerate(file.keys):
             self.pending -= key in self._unembedded
             if discard(self._places, key, (path, ordinal)):
                 self._unembedded.pop(key, None)

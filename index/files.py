@@ -19,8 +19,11 @@ class Skipped(Exception):
     """A file that is not indexed. The argument is the reason that `status` counts it under."""
 
 
-def read_text(root: Path, path: str) -> str:
-    """The file's text with `\\n` line ends and without secrets. May raise FileNotFoundError."""
+def read_text(root: Path, path: str, checked: str = "") -> str:
+    """The file's text with `\\n` line ends and without secrets. May raise FileNotFoundError.
+
+    `checked` is the digest of a text that this has returned before, which needs no second look.
+    """
     if not path.isprintable() and path != path.encode(errors="replace").decode():
         raise Skipped("name is not UTF-8")
     try:
@@ -39,7 +42,8 @@ def read_text(root: Path, path: str) -> str:
         raise FileNotFoundError(path) from error
     except OSError as error:
         raise Skipped("unreadable") from error
-    return check_text(decode(data))
+    text = decode(data)
+    return text if checked and digest(text) == checked else check_text(text)
 
 
 def digest(text: str) -> str:

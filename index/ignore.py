@@ -3,6 +3,7 @@
 import os
 import posixpath
 from collections.abc import Iterable, Iterator
+from functools import cache, lru_cache
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
@@ -11,6 +12,7 @@ from . import git
 from .files import MAX_FILE_BYTES, decode
 
 RULE_FILES = (".gitignore", ".warmlineignore")
+JUDGED_PATHS = 100_000  # the watcher and the scan ask about the same ones
 VERSION_CONTROL = (".git", ".hg", ".svn", ".jj")
 # The weakest rules: any ignore file can bring these back.
 DEFAULTS = (
@@ -28,7 +30,8 @@ class Ignore:
         excludes = [line for path in git.exclude_files(root) for line in self._rules(path)]
         self._weakest = _spec([*DEFAULTS, *excludes])
         self._strongest = _spec(self._rules(root / ".warmlineignore"))
-        self._nested: dict[str, GitIgnoreSpec] = {}
+        self._specs = cache(self._specs)
+        self._verdict = lru_cache(JUDGED_PATHS)(self._verdict)
 
     def is_outdated(self) -> bool:
         return any(_lines(path) != lines for path, lines in list(self._read.items()))
@@ -62,25 +65,27 @@ class Ignore:
         return self._read.setdefault(path, _lines(path))
 
     def _matches(self, path: str, is_folder: bool) -> bool:
+        if (verdict := self._verdict(path, is_folder)) is not None:
+            return verdict
+        return is_folder and os.path.exists(f"{self._root}/{path}/pyvenv.cfg")
+
+    def _verdict(self, path: str, is_folder: bool) -> bool | None:
         if posixpath.basename(path) in VERSION_CONTROL:
             return True
         name = f"{path}/" if is_folder else path
-        for spec, folder in self._specs(path):
+        specs = self._specs(posixpath.dirname(path))
+        for spec, folder in [(self._strongest, ""), *specs, (self._weakest, "")]:
             if spec.patterns:
                 verdict = spec.check_file(name[len(folder) :].lstrip("/")).include
                 if verdict is not None:
                     return verdict
-        return is_folder and os.path.exists(f"{self._root}/{path}/pyvenv.cfg")
+        return None
 
-    def _specs(self, path: str) -> Iterator[tuple[GitIgnoreSpec, str]]:
-        """The rules that bear on `path`, strongest first, each with the folder that holds it."""
-        yield self._strongest, ""
-        while path:
-            path = posixpath.dirname(path)
-            if path not in self._nested:
-                self._nested[path] = _spec(self._rules(self._root / path / ".gitignore"))
-            yield self._nested[path], path
-        yield self._weakest, ""
+    def _specs(self, folder: str) -> list[tuple[GitIgnoreSpec, str]]:
+        """The `.gitignore` files that bear on `folder`, nearest first, each with its own folder."""
+        above = self._specs(posixpath.dirname(folder)) if folder else []
+        lines = self._rules(self._root / folder / ".gitignore")
+        return [(_spec(lines), folder), *above] if lines else above
 
 
 def _lines(path: Path) -> list[str]:

@@ -192,7 +192,7 @@ class Repository:
             if self.ignore.excludes(path) or (written and self._is_folder(path)):
                 raise FileNotFoundError(path)
             self._stamps[path] = stamp
-            text = read_text(self.root, path)
+            text = read_text(self.root, path, known.digest if known else "")
         except (FileNotFoundError, Skipped) as error:
             if isinstance(error, Skipped):
                 self._skipped[path] = str(error)
@@ -214,7 +214,7 @@ class Repository:
             )
         changed, self._changed, self._written, self._is_new = self._changed, [], {}, False
         if self.catalog.store.slow:
-            self.catalog.compact()
+            self.catalog.store.compact(vectors=False)
         if self._fresh is not None:
             if not changed:
                 return None

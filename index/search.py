@@ -128,9 +128,9 @@ def _is_unknown(word: str, repositories: list[Repository]) -> bool:
         return not any(
             word in catalog.files[path].chunks[ordinal].text
             for catalog in catalogs
-            for path, ordinal, _ in catalog.store.matches([word], 20)
+            for path, ordinal, _ in catalog.matches([word], 20)
         )
-    return not any(catalog.store.matches([word], 1) for catalog in catalogs)
+    return not any(catalog.matches([word], 1) for catalog in catalogs)
 
 
 def _still_right(

@@ -30,6 +30,8 @@ class Options:
     tokens: int
     flash_attention: bool
     sequences: int = 2
+    # In one cache, sequences can share cells, but every step attends over all of them.
+    unified: bool = False
 
 
 class Weights:
@@ -45,8 +47,12 @@ class Weights:
             raise ModelError(f"llama.cpp cannot load {path}: it is damaged or of an unknown kind.")
         self.vocabulary = Vocabulary(self.model)
         self.window = llama.llama_model_n_ctx_train(self.model)
+        # A saved state lacks what has left a sliding window, so once restored it cannot be cut.
+        self.sliding = not vocabulary_only and llama.llama_model_n_swa(self.model) > 0
         self.cuttable = not (
-            llama.llama_model_is_recurrent(self.model) or llama.llama_model_is_hybrid(self.model)
+            self.sliding
+            or llama.llama_model_is_recurrent(self.model)
+            or llama.llama_model_is_hybrid(self.model)
         )
 
 
@@ -55,15 +61,14 @@ class Engine:
 
     def __init__(self, weights: Weights, options: Options, threads: int) -> None:
         params = llama.llama_context_default_params()
-        # Separate caches: with a unified one, every step attends over both sequences' cells.
-        params.kv_unified = False
+        params.kv_unified = options.unified
         params.n_seq_max = options.sequences
         params.n_ctx = options.tokens * options.sequences
         params.n_batch = params.n_ubatch = MAX_BATCH
         params.n_outputs_max = MAX_OUTPUTS
         params.n_threads = params.n_threads_batch = threads
         params.flash_attn_type = int(options.flash_attention)
-        params.swa_full = True  # keeps a sliding-window model's state cuttable
+        params.swa_full = True  # keeps a sliding-window model's live state cuttable
         params.no_perf = True
         self._context: Any = llama.llama_init_from_model(weights.model, params)
         if not self._context:
@@ -73,6 +78,8 @@ class Engine:
         self.vocabulary = weights.vocabulary
         self.options = options
         self.held: list[Tokens] = [()] * options.sequences
+        self._sliding = weights.sliding
+        self._shortest = [0] * options.sequences  # that each sequence can be cut to
 
     def close(self) -> None:
         llama.llama_batch_free(self._batch)
@@ -107,12 +114,13 @@ class Engine:
         ]
 
     def cut(self, sequence: int, length: int) -> None:
-        """Keep the first `length` tokens, or none where the state cannot be cut (recurrent)."""
+        """Keep the first `length` tokens, or none where the state cannot be cut there."""
         if length and length >= len(self.held[sequence]):
             return
-        if not llama.llama_memory_seq_rm(self._memory, sequence, length, -1):
+        possible = length >= self._shortest[sequence]
+        if not (possible and llama.llama_memory_seq_rm(self._memory, sequence, length, -1)):
             llama.llama_memory_seq_rm(self._memory, sequence, -1, -1)
-            length = 0
+            length = self._shortest[sequence] = 0
         self.held[sequence] = self.held[sequence][:length]
 
     def save(self, sequence: int) -> np.ndarray:
@@ -126,6 +134,7 @@ class Engine:
             self.cut(sequence, 0)
             return False
         self.held[sequence] = tokens
+        self._shortest[sequence] = len(tokens) if self._sliding else 0
         return True
 
 

@@ -39,7 +39,7 @@ class Loaded:
     budgets: Budgets
     window: int  # tokens that a sequence holds
     speed: float  # of prefill, in tokens a second
-    cuttable: bool  # a recurrent state is not: it is used whole or rebuilt
+    cuttable: bool  # a recurrent or sliding-window state is used whole, or rebuilt
 
 
 @dataclass(frozen=True)

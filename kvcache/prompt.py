@@ -60,13 +60,13 @@ class Layout:
             name = stable.repo if self._starcoder else f"{stable.repo}\n"
             tokens += self._repo + self._encode(name)
         rules = (Excerpt("RULES.md", stable.rules),) if stable.rules else ()
-        return tokens + self._excerpts(rules + stable.files)
+        return tokens + self.excerpts(rules + stable.files)
 
     def tokens(self, prompt: Prompt) -> tuple["Tokens", bytes]:
         """The prompt's tokens, and its last bytes if they belong to the token typed next."""
         settled, carry = self.split_last_line(prompt.before.encode())
         before = self._vocabulary.encode(settled)
-        tokens = self.head(prompt.stable) + self._excerpts(prompt.working)
+        tokens = self.head(prompt.stable) + self.excerpts(prompt.working)
         if self._starcoder:
             tokens += self._separator + self._pre + self._encode(f"{prompt.path}\n")
         else:
@@ -106,5 +106,5 @@ class Layout:
             return self._separator + self._encode(f"{path}\n")
         return self._encode(f"\n# {path}\n")
 
-    def _excerpts(self, excerpts: tuple[Excerpt, ...]) -> "Tokens":
+    def excerpts(self, excerpts: tuple[Excerpt, ...]) -> "Tokens":
         return tuple(t for e in excerpts for t in self._title(e.path) + self._encode(e.text))

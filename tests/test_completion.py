@@ -4,6 +4,7 @@ import textwrap
 
 import pytest
 
+from bench import shapes
 from support import eventually, open_at_cursor, suggestion, write
 from warmline.lsp.client import place as position
 
@@ -117,9 +118,9 @@ def test_a_secret_is_never_suggested(daemon, root):
 )
 def test_completions_can_be_switched_off(daemon, root, setting):
     editor, place = opened(daemon, root, NEW + "$0\n")
-    editor.notify("workspace/didChangeConfiguration", settings={"warmline": setting})
+    editor.configure(**setting)
     assert suggestion(editor, place) == ""
-    editor.notify("workspace/didChangeConfiguration", settings={"warmline": {}})
+    editor.configure()
     assert suggestion(editor, place) == REST
 
 
@@ -128,6 +129,25 @@ def test_the_completion_list_is_an_option(daemon, root):
     editor, place = opened(daemon, root, NEW + "$0\n", settings={"completion_list": True})
     [item] = editor.request("textDocument/completion", **position(*place))["items"]
     assert item["label"] == "load_cu" + REST
+
+
+def test_a_model_with_a_suffix_completes_and_still_only_appends(own_daemon, root, tmp_path):
+    daemon = own_daemon(str(shapes.with_infill_tokens(tmp_path / "infill.gguf")))
+    editor, (uri, row, column) = warmed(daemon, root, f"--- a.py\n{CALLS}{NEW}$0\n\n\n{CALLS}")
+    before = editor.status()["counters"]["prefilledTokens"]
+    editor.insert(uri, row, column, "stom")
+    assert suggestion(editor, (uri, row, column + 4), invoked=True).startswith(REST[4:])
+    assert editor.sync(model=True)["counters"]["prefilledTokens"] == before
+
+
+def test_the_model_never_offers_a_name_that_a_save_removed(model_daemon, root):
+    editor, place = warmed(model_daemon, root, f"--- views.py\n{CALLS}--- new.py\n{NEW}$0\n")
+    assert suggestion(editor, place).startswith("stomer_account")
+    (root / "views.py").write_text(CALLS.replace("customer_account", "current_profile"))
+    editor.sync()
+    assert "stomer_account" not in suggestion(editor, place)
+    editor.sync(model=True)
+    assert suggestion(editor, place).startswith("rrent_profile")
 
 
 def test_the_model_heals_a_partial_token_and_knows_what_the_repository_lacks(model_daemon, root):

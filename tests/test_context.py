@@ -29,13 +29,13 @@ def test_a_pack_is_in_prompt_order_and_says_what_it_left_out(model_daemon, root)
     editor.sync(embeddings=True, model=True)
     place = open_at_cursor(editor, root / "draft.py", "answer = $0\n")
     pack = editor.request(
-        "warmline/context", query="refund order step", budget=900, **position(*place)
+        "warmline/context", query="refund order step", budget=1100, **position(*place)
     )
     kinds = [item["kind"] for item in pack["items"]]
     assert list(dict.fromkeys(kinds)) == ["rule", "stable", "retrieved", "buffer"]
     assert pack["text"].startswith("# Rules\nNever use tabs.")
     assert "order.total * -1" in pack["text"]
-    assert sum(item["tokens"] for item in pack["items"]) == pack["tokens"] <= 900
+    assert sum(item["tokens"] for item in pack["items"]) == pack["tokens"] <= 1100
     assert pack["omitted"]
 
 

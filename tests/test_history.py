@@ -38,7 +38,7 @@ def state(repository):
         catalog.files,
         graph.definitions,
         {p: (graph.imports(p), graph.importers(p), graph.tests(p)) for p in catalog.files},
-        sorted(match[:2] for match in catalog.store.matches(["import", "def", "K"], 100)),
+        sorted(match[:2] for match in catalog.matches(["import", "def", "K"], 100)),
     )
 
 

@@ -7,14 +7,19 @@ import numpy as np
 import pytest
 from safetensors.numpy import save_file
 
+from bench import shapes
 from bench.peer import llama_server
 from support import functions, require
+from warmline.kvcache import sequences as tiers
 from warmline.kvcache import snapshots
+from warmline.kvcache.chat import ChatHost
 from warmline.kvcache.engine import Engine, Options, Weights
 from warmline.kvcache.healing import next_byte, probabilities
+from warmline.kvcache.host import Options as HostOptions
 from warmline.kvcache.models import ModelError, import_model
 from warmline.kvcache.prompt import Excerpt, Layout, Prompt, Stable
 from warmline.kvcache.sequences import Sequences
+from warmline.kvcache.tiers import evictions
 
 # Batches of other sizes sum in another order, which moves a Q8_0 model's probabilities this much.
 TOLERANCE = 0.05
@@ -53,6 +58,57 @@ def test_restored_cut_and_parked_states_predict_as_a_cold_prefill_does(weights, 
     before = warm.decoded
     assert np.abs(probabilities(warm.logits(question), vocabulary) - cold).max() < TOLERANCE
     assert warm.decoded == before + 1
+
+
+def test_a_state_cut_and_rebuilt_after_a_save_predicts_as_a_cold_prefill_does(
+    weights, new_sequences
+):
+    vocabulary = weights.vocabulary
+    a, b, c, ask = (vocabulary.encode(functions(3, name).encode()) for name in "abcq")
+    rebuilt = new_sequences()
+    assert rebuilt.pin("repo", a + b + c, new_sequences().export(a + b + c))
+    state = rebuilt.export(a + c)
+    assert rebuilt.decoded <= len(c)
+    restored = new_sequences()
+    assert restored.pin("repo", a + c, state)
+    for end in (3, 12, 25):
+        question = a + c + ask[:end]
+        cold, warm = (
+            probabilities(s.logits(question), vocabulary) for s in (new_sequences(), restored)
+        )
+        assert np.abs(warm - cold).max() < TOLERANCE
+
+
+@pytest.mark.parametrize("shape", [shapes.recurrent, shapes.sliding_window])
+def test_a_state_that_cannot_be_cut_is_detected_and_gives_right_results(tmp_path, shape):
+    weights = Weights(shape(tmp_path / "model.gguf"))
+    assert not weights.cuttable
+    cold, built, warm = (
+        Sequences(Engine(weights, Options(256, False), 1), lambda n: 1) for _ in "123"
+    )
+    head, tail = tuple(range(100, 180)), tuple(range(300, 340))
+    assert warm.pin("repo", head, built.export(head))
+    for tokens in (head + tail, head[:50] + tail, head[:50] + tail[:-3]):
+        cold.forget("")
+        assert np.allclose(warm.logits(tokens), cold.logits(tokens), atol=0.02)
+
+
+def test_a_tier_is_shared_fairly():
+    entries = {"a1": ("a", 2), "b1": ("b", 2), "b2": ("b", 2), "b3": ("b", 2)}
+    assert evictions(entries, 4) == ["b1", "b2"]
+    assert evictions(entries, 1) == ["b1", "b2", "a1"]
+
+
+def test_a_snapshot_that_ram_had_no_room_for_comes_back_from_disk(
+    small_model, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(tiers, "RAM_BYTES", 1)
+    host = ChatHost(lambda *event: None, tmp_path, tmp_path, HostOptions(chat_tokens=1024))
+    host.load(small_model)
+    one, two = (Stable(name, (Excerpt("a.py", functions(5, name)),), owner=name) for name in "xy")
+    for stable in (one, two):
+        host.store_snapshot(stable)
+    assert host.warm_snapshot(one, 1).decoded == 0
 
 
 @pytest.mark.parametrize(
@@ -98,26 +154,9 @@ def test_a_damaged_or_foreign_snapshot_is_a_miss(tmp_path):
         assert snapshots.load(tmp_path, key) is None
 
 
-def with_infill_tokens(source, target):
-    """The small model, with spare special tokens declared as those for fill-in-the-middle."""
-    reader, writer = gguf.GGUFReader(source), gguf.GGUFWriter(target, "llama")
-    for name, field in reader.fields.items():
-        if not name.startswith("GGUF.") and name != "general.architecture":
-            writer.add_key_value(name, field.contents(), field.types[0], field.types[-1])
-    for role, token in {"pre": 11, "suf": 12, "mid": 13, "rep": 3, "sep": 5}.items():
-        writer.add_uint32(f"tokenizer.ggml.fim_{role}_token_id", token)
-    for tensor in reader.tensors:
-        writer.add_tensor(tensor.name, tensor.data, raw_dtype=tensor.tensor_type)
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.write_tensors_to_file()
-    writer.close()
-    return target
-
-
-def test_fill_in_the_middle_is_laid_out_as_llama_server_does_it(small_model, tmp_path):
+def test_fill_in_the_middle_is_laid_out_as_llama_server_does_it(tmp_path):
     program = require("llama-server")
-    model = with_infill_tokens(small_model, tmp_path / "infill.gguf")
+    model = shapes.with_infill_tokens(tmp_path / "infill.gguf")
     before, after, other = "def add(a, b):", "\n\nprint(add(1, 2))\n", "PI = 3.14\n"
     with llama_server(program, model) as server:
         extra = [{"filename": "units.py", "text": other}]
@@ -160,12 +199,12 @@ def test_an_imported_model_loads_and_runs(tmp_path):
     layer = [f"self_attn.{x}_proj" for x in "qkvo"] + [
         f"mlp.{x}_proj" for x in ("gate", "up", "down")
     ]
-    shapes = {f"layers.0.{name}": (width, width) for name in layer}
+    dimensions = {f"layers.0.{name}": (width, width) for name in layer}
     norms = ("norm", "layers.0.input_layernorm", "layers.0.post_attention_layernorm")
-    shapes |= dict.fromkeys(norms, (width,)) | {"embed_tokens": (len(vocab), width)}
+    dimensions |= dict.fromkeys(norms, (width,)) | {"embed_tokens": (len(vocab), width)}
     rng = np.random.default_rng(0)
     tensors = {
-        f"model.{n}.weight": rng.normal(size=s).astype(np.float16) for n, s in shapes.items()
+        f"model.{n}.weight": rng.normal(size=s).astype(np.float16) for n, s in dimensions.items()
     }
     save_file(tensors, source / "model.safetensors")
 

@@ -98,7 +98,7 @@ def test_another_embedder_rebuilds_the_vectors_while_search_goes_on(own_daemon, 
     daemon = own_daemon()
     editor = ready(daemon, root, f"--- a.py\n{TWIN}--- b.py\n{functions(30)}")
     daemon.stop()
-    daemon.configure({"embedder": "Xenova/all-MiniLM-L6-v2:onnx/model_uint8.onnx"})
+    daemon.configure({"embedder": "Xenova/all-MiniLM-L6-v2:onnx/model.onnx"})
     assert paths(editor, "price")[0] == "a.py"
     assert editor.sync(embeddings=True)["counters"]["embeddedChunks"] == 31
     assert editor.search("cost of goods")[0]["path"] == "a.py"

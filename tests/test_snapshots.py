@@ -6,7 +6,7 @@ import socket
 
 import pytest
 
-from support import commit, eventually, open_at_cursor, suggestion, write
+from support import commit, eventually, git, open_at_cursor, suggestion, write
 
 FIXTURE = """
     --- units.py
@@ -50,6 +50,61 @@ def test_files_that_change_come_last_and_a_saved_one_leaves(model_daemon, root):
     assert snapshot(editor)["files"] == ["units.py", "zones.py", "app.py"]
     (root / "zones.py").write_text("ZONES = []\n")
     assert snapshot(editor)["files"] == ["units.py", "app.py"]
+
+
+def test_swapped_files_and_a_half_written_one_cost_only_a_rebuild(own_daemon, root):
+    write(root, FIXTURE)
+    daemon = own_daemon("small")
+    editor = daemon.editor(root)
+    snapshot(editor)
+    (root / "zones.py").write_text("ZONES = []\n")
+    snapshot(editor)
+    daemon.stop()
+    one, other = (daemon.home / "cache/snapshots").rglob("*.kv")
+    first, second = one.read_bytes(), other.read_bytes()
+    one.write_bytes(second)
+    other.write_bytes(first)
+    (one.parent / "partial").write_bytes(first[:1000])  # as a kill during the write leaves it
+    [ledger] = one.parent.glob("ledger-*")
+    ledger.write_text('{"choices": [[{"files": 3}]]')
+    assert snapshot(editor)["origin"] == "prefilled"
+    daemon.stop()
+    assert snapshot(editor)["origin"] == "restored"
+
+
+def test_returning_to_a_branch_finds_its_snapshot_again(model_daemon, root):
+    commit(root, FIXTURE)
+    git(root, "switch", "-c", "side")
+    commit(root, "--- app.py\nprint(2)\n")
+    editor = model_daemon.editor(root)
+    before = snapshot(editor)["files"]
+    git(root, "switch", "main")
+    assert snapshot(editor)["files"] == ["units.py", "zones.py"]
+    prefilled = editor.status()["counters"]["prefilledTokens"]
+    git(root, "switch", "side")
+    assert [snapshot(editor)[key] for key in ("files", "origin")] == [before, "restored"]
+    assert editor.status()["counters"]["prefilledTokens"] == prefilled
+
+
+def test_an_unsaved_edit_demotes_a_file_and_the_cache_says_why(own_daemon, root):
+    write(root, FIXTURE)
+    daemon = own_daemon("small")
+    editor, uri = daemon.editor(root), (root / "units.py").as_uri()
+    editor.open(uri, (root / "units.py").read_text())
+    assert "units.py" in snapshot(editor)["files"]
+    editor.focus(*open_at_cursor(editor, root / "new.py", "x = $0"))
+    editor.sync(model=True)
+    editor.insert(uri, 0, 0, "OLD_")
+    assert snapshot(editor)["files"] == ["app.py", "zones.py"]
+    [cached] = editor.request("warmline/cache")["snapshots"]
+    assert cached["out"] == {"units.py": "has unsaved changes"}
+    assert cached["hits"] > 0
+    assert "has unsaved changes" in daemon.run("cache", cwd=root).stdout
+
+    editor.notify("textDocument/didClose", textDocument={"uri": uri})
+    assert snapshot(editor)["origin"] == "restored"
+    assert daemon.run("cache", "clear", cwd=root).returncode == 0
+    assert snapshot(editor)["origin"] == "prefilled"
 
 
 def test_a_killed_model_worker_comes_back_from_the_snapshot(own_daemon, root):
