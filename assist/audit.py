@@ -9,7 +9,6 @@ from ..index.messages import FileFacts
 CHARACTERS_PER_TOKEN = 3.2  # on the low side, so that a part keeps its budget
 TITLE_CHARACTERS = 30  # besides the path
 STEPS_PER_PREFILL = 8  # a generated token costs about this many read ones
-LONG_PROMPT_SLOWDOWN = 2  # against the short prompt that the calibration times
 
 
 @dataclass(frozen=True)
@@ -97,7 +96,7 @@ def plan(files: list[FileFacts], budget: int) -> list[list[Slice]]:
 
 def duration(tokens: int, answers: int, speed: float | None) -> float | None:
     """Seconds to read `tokens` and to write `answers` more."""
-    return speed and LONG_PROMPT_SLOWDOWN * (tokens + STEPS_PER_PREFILL * answers) / speed
+    return speed and (tokens + STEPS_PER_PREFILL * answers) / speed
 
 
 def _listed(paths: list[str]) -> str:

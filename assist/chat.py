@@ -7,7 +7,7 @@ from pathlib import Path
 from ..index.files import digest
 from ..index.messages import Hit
 from ..index.secrets import redact
-from ..index.terms import keywords, terms
+from ..index.terms import FILLER, terms
 from ..kvcache.dialogue import INSTRUCTION, Dialogue
 from . import context
 from .activity import spawn
@@ -25,6 +25,14 @@ KIND = "conversation"
 MAX_TOKENS = 512  # of an answer, by default
 KEPT_SHARE = 0.4  # of the room, once turns must leave; so the next few turns only append
 NEW_TOPIC_HITS = 3
+# Words that steer a conversation, and are no reason to fetch code.
+SMALL_TALK = frozenset(
+    terms(
+        " ".join(FILLER) + " again also brief briefly continue detail else example explain go just "
+        "longer mean more much no not now ok one please right say sentence shorter simple simpler "
+        "so summarise summarize summary sure tell thanks then think words yes"
+    )
+)
 
 
 class Chat:
@@ -141,12 +149,15 @@ async def _follow_up(
 def _changes_topic(
     conversation: Conversation, head: Pack, offer: Offer, hits: list[Hit], question: str
 ) -> bool:
-    """Whether the best hits are named for the question, or have a word of it that is new."""
-    if not conversation.held and not head.stable.files:
-        return offer.strong
-    shown = set(terms(head.text + "".join(p for m in conversation.messages for p in m.parts)))
-    new = set(terms(" ".join(keywords(question)))) - shown
-    return offer.strong and any(
-        hit.why["definition"] or hit.why["path"] or new.intersection(terms(hit.chunk.text))
-        for hit in hits[:NEW_TOPIC_HITS]
-    )
+    """Whether a best hit is named for the question, or has two words of it that are new."""
+    wanted = set(terms(question)) - SMALL_TALK
+    said = (part for message in conversation.messages for part in message.parts)
+    new = wanted - set(terms(head.text + "".join(said)))
+    held = {item.path for item in conversation.held}
+
+    def is_new(hit: Hit) -> bool:
+        matched = hit.why["definition"] or (hit.why["path"] and hit.path not in held)
+        named = (wanted if matched else new) & set(terms(f"{hit.path} {hit.chunk.symbol}"))
+        return bool(named) or len(new & set(terms(hit.chunk.text))) > 1
+
+    return offer.strong and any(map(is_new, hits[:NEW_TOPIC_HITS]))

@@ -128,7 +128,7 @@ class Memory(Observed):
 
     async def keep(self, kind: str, root: Path | None, name: str, state: Json) -> None:
         def upsert(database: sqlite3.Connection) -> None:
-            project = root and (projects.find(database, root) or projects.ensure(database, root))
+            project = root and projects.ensure(database, root)
             row = kind, project or 0, name, time.time(), json.dumps(state)
             database.execute("INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?, ?)", row)
 

@@ -46,7 +46,7 @@ class Packer:
         workspaces: Callable[[], list[Workspace]],
     ) -> None:
         self._assistant, self._buffers = assistant, buffers
-        self._finder, self._workspaces = finder, workspaces
+        self.finder, self._workspaces = finder, workspaces
 
     def home(self, cursor: Cursor | None) -> Workspace | None:
         """The workspace whose rules, notes and snapshot apply."""
@@ -69,7 +69,7 @@ class Packer:
     ) -> tuple[Offer, list[Hit]]:
         """About `fresh` tokens of code will be chosen. `earlier` turns compete with the notes."""
         cursor, limit = request.cursor, 20 + min(budget, fresh) // TOKENS_PER_HIT
-        found = await self._finder.search(request.text, limit, cursor, rerank=True)
+        found = await self.finder.search(request.text, limit, cursor, rerank=True)
         hits = [hit for hit in found.hits if hit.path not in rules.FILES]
         head, notes = await self.standing(self.home(cursor), request.text, earlier)
         mentioned, missing = await self._mentioned(request, budget)
@@ -131,13 +131,13 @@ class Packer:
                 if len(text) <= room:
                     return [Item("retrieved", text, path, (0, text.count("\n")), root=str(root))]
                 hits = (
-                    await self._finder.search(request.text, HITS_PER_MENTION, paths=(f"/{path}",))
+                    await self.finder.search(request.text, HITS_PER_MENTION, paths=(f"/{path}",))
                 ).hits
                 return [retrieved_item(hit.root, hit.path, hit.chunk) for hit in hits]
         return []
 
     async def _symbol(self, name: str) -> list[Item]:
-        hits = (await self._finder.search(name, HITS_PER_MENTION)).hits
+        hits = (await self.finder.search(name, HITS_PER_MENTION)).hits
         bare = name.rpartition(".")[2]
         return [retrieved_item(h.root, h.path, h.chunk) for h in hits if bare in h.chunk.defines]
 

@@ -15,11 +15,14 @@ from .cursor import fitting
 from .packer import Packer, retrieved_item
 from .ports import Refused
 from .router import TIERS, Route
+from .rules import FILES as RULE_FILES
 from .speakers import allowance
 from .workspace import Workspace
 
 DIFF_CHARACTERS = 1.2  # in one part, for each token of the budget; the rest is for related code
 PROMPT_TOKENS = 100
+QUERY_CHARACTERS = 4000
+SIMILAR_HITS = 4  # code that may need the same change
 TASK = (
     "Review the change in the diffs above. The other code is there for reference. List bugs, "
     "callers that it breaks and tests that it lacks, each with its path."
@@ -35,7 +38,7 @@ async def review(
     occasion: Occasion,
 ) -> Answer:
     """A diff that is too large for one prompt is reviewed in parts."""
-    index, root = assistant.index, workspace.root
+    index, finder, root = assistant.index, packer.finder, workspace.root
     await workspace.sync(embeddings=False)
     changes, skipped = await index.call(Indexer.changes, root, revision)
     if not changes:
@@ -49,15 +52,18 @@ async def review(
     complete = True
     for part in parts:
         paths = ", ".join(dict.fromkeys(change.path for change, _ in part))
-        rules, notes = await packer.standing(workspace, "\n".join(d for _, d in part)[:4000])
+        diffs = "\n".join(diff for _, diff in part)[:QUERY_CHARACTERS]
+        rules, notes = await packer.standing(workspace, diffs)
         ties = [await index.call(Indexer.ties, root, c.path, c.text, c.rows) for c, _ in part]
         related = filter(None, chain(*zip_longest(*ties)))
+        hits = (await finder.search(diffs, SIMILAR_HITS, rerank=True)).hits
+        similar = [hit for hit in hits if hit.root == root and hit.path not in RULE_FILES]
         offer = Offer(
             rules,
             replace(speaker.stable(workspace), files=()),
             [Item("buffer", diff, change.path, asked=True) for change, diff in part],
             notes,
-            [retrieved_item(root, tie.path, tie.chunk) for tie in related],
+            [retrieved_item(root, one.path, one.chunk) for one in (*related, *similar)],
         )
         pack = await context.assemble(offer, budget, speaker.count, allowance(speaker, "warm"))
         turn = Message("user", (*(item.text for item in pack.body), TASK))

@@ -3,19 +3,22 @@
 import codecs
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Protocol
 
-from ..kvcache.chat import ChatHost
+from ..kvcache.chat import ChatHost, Spoken
 from ..kvcache.dialogue import Dialogue
 from ..kvcache.host import Host, Loaded
 from ..kvcache.prompt import Stable
-from .model import Model
-from .ports import PAUSE_BATCH_SECONDS, Priority, Progress, Refused, Scheduler
+from .model import MAX_CRASHES, Model
+from .ports import Priority, Progress, Refused, Scheduler, WorkerDied
 from .workspace import Workspace
 
 # How long the local model may spend on retrieved code before it starts to answer.
-READING_SECONDS = {"hot": 2.5, "warm": 12.0}
+READING_SECONDS = {"hot": 3.0, "warm": 15.0}
+LONG_PROMPT_SLOWDOWN = 1.8  # against the short prompt that the calibration times
+BATCH_SECONDS = 0.2  # a keystroke does not wait for it, since it has a worker of its own
 QUIET_SECONDS = 1.0  # of reading, after which progress is shown
 FRAME_TOKENS = 8  # that a template puts around one message
 
@@ -56,13 +59,14 @@ class LocalSpeaker:
     def __init__(self, model: Model[ChatHost], loaded: Loaded, scheduler: Scheduler) -> None:
         self._model, self._loaded, self._scheduler = model, loaded, scheduler
         self.name, self.window = model.name, loaded.window
-        self.speed: float | None = loaded.speed
+        self.speed: float | None = loaded.speed / LONG_PROMPT_SLOWDOWN
 
     def stable(self, workspace: Workspace | None) -> Stable:
         return self._model.stable(workspace)
 
     async def count(self, texts: list[str]) -> list[int]:
-        return await self._model.worker.call(Host.count, texts) or []
+        unloaded = None if self._model.loaded else self.name
+        return await self._model.worker.call(Host.count, texts, unloaded) or []
 
     async def say(self, dialogue: Dialogue, limit: int, audience: Audience) -> Speech:
         said, text, read, start = (), "", 0, time.monotonic()
@@ -74,11 +78,7 @@ class LocalSpeaker:
 
         try:
             while len(said) < limit and not (audience.stop and audience.stop in text):
-                async with self._scheduler.turn(audience.priority):
-                    if not self._model.loaded:
-                        raise Refused("The chat model stopped. Ask again.")
-                    arguments = dialogue, said, limit, PAUSE_BATCH_SECONDS
-                    spoken = await self._model.worker.call(ChatHost.speak, *arguments)
+                spoken = await self._speak(dialogue, said, limit, audience.priority)
                 self._model.prefilled += spoken.decoded
                 read, said = read + spoken.decoded, said + spoken.tokens
                 limit = min(limit, self.window - spoken.prompt)
@@ -92,3 +92,17 @@ class LocalSpeaker:
         finally:
             report(0)
         return Speech(text, len(said) < limit)
+
+    async def _speak(
+        self, dialogue: Dialogue, said: tuple[int, ...], limit: int, priority: Priority
+    ) -> Spoken:
+        """Each call says all that the worker needs, so a new one can take over mid-answer."""
+        model = self._model
+        for _ in range(MAX_CRASHES):
+            await model.until(lambda: model.settled)
+            with suppress(WorkerDied):
+                async with self._scheduler.turn(priority):
+                    if model.loaded:
+                        arguments = dialogue, said, limit, BATCH_SECONDS
+                        return await model.worker.call(ChatHost.speak, *arguments)
+        raise Refused(model.error or "The chat model keeps stopping; see the daemon's log.")

@@ -1,22 +1,32 @@
-"""How soon chat starts to answer: `python -m bench.chat`."""
+"""How soon chat starts to answer, and what a pack takes: `python -m bench.chat`."""
 
-import json
 import statistics
-from pathlib import Path
 
 from . import corpus
+from .cost import ask
 from .harness import Daemon, table
+from .replay import fresh_daemon, prepare
 
 QUESTIONS = 3  # from each set
 FOLLOW_UPS = ("Why?", "Can you say that more briefly?", "What does it return?")
 ANSWER_TOKENS = 32
 
 
+def packs() -> None:
+    queries = [case["query"] for one in corpus.QUERIES for case in one["queries"]]
+    with fresh_daemon("small") as daemon:
+        editor = daemon.editor(prepare(corpus.DJANGO, 1, seed=1)[0])
+        editor.sync(embeddings=True, model=True)
+        table(["On Django", ""])
+        ask(editor, "warmline/context", "A hot pack", queries)
+
+
 def main() -> None:
+    packs()
     first: list[float] = []
     later: dict[bool, list[float]] = {False: [], True: []}
     with Daemon(corpus.CACHE / "search", "small") as daemon:
-        for one in json.loads(Path(__file__).with_name("queries.json").read_bytes())[:4]:
+        for one in corpus.QUERIES[:4]:
             editor = daemon.editor(corpus.fetch(one["package"]))
             editor.chat("Hello", maxTokens=1)
             editor.sync(embeddings=True, model=True)

@@ -1,5 +1,6 @@
 """Real code for the benchmarks, from the package registries at pinned versions."""
 
+import json
 import re
 import shutil
 import subprocess
@@ -25,6 +26,7 @@ TUNING = (
     "mobx@6.13.5",
     "@tanstack/query-core@5.62.0",
 )
+QUERIES = json.loads(Path(__file__).with_name("queries.json").read_bytes())  # model-labelled
 SOURCE_SUFFIXES = (".py", ".ts")
 
 

@@ -1,7 +1,6 @@
 """What the index costs, on Django or a multiple of it: `python -m bench.cost [--times 10]`."""
 
 import argparse
-import json
 import random
 import re
 import shutil
@@ -97,8 +96,7 @@ def main() -> None:
     parser.add_argument("--saves", type=int, default=500)
     parser.add_argument("--random-vectors", action="store_true", help="instead of embedding")
     options, rng = parser.parse_args(), random.Random(1)
-    sets = json.loads(Path(__file__).with_name("queries.json").read_bytes())
-    queries = [case["query"] for one in sets for case in one["queries"]]
+    queries = [case["query"] for one in corpus.QUERIES for case in one["queries"]]
     with tempfile.TemporaryDirectory() as scratch, Daemon(Path(scratch, "home"), "none") as daemon:
         multiply(corpus.fetch(corpus.DJANGO), root := Path(scratch, "code"), options.times)
         files = [f for f in sorted(root.rglob("*.py")) if f.stat().st_size > 2000]
@@ -120,7 +118,6 @@ def main() -> None:
         state = editor.sync(embeddings=True)
         row(["Chunks", f"{state['roots'][0]['chunks']:,}"])
         ask(editor, "warmline/search", "Search", queries)
-        ask(editor, "warmline/context", "Hot pack", [f"{query}?" for query in queries])
         latency("Recall, for a whole suggestion", recall(editor, rng.sample(files, 20)))
         memory = sum(psutil.Process(pid).memory_info().rss for pid in state["pids"])
         row(["Memory", f"{memory >> 20:,} MB"])

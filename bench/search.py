@@ -1,6 +1,6 @@
 """Search quality on labelled queries: `python -m bench.search [SET.json ...]`.
 
-A set is `{package, queries: [{query, files}]}`, or a list of those. Without one, it takes
+A set is `{package, queries: [{query, files}]}`. Without one, it takes those in
 `queries.json`, whose queries are model-labelled.
 """
 
@@ -50,9 +50,7 @@ def main() -> None:
     parser.add_argument("sets", nargs="*", type=Path)
     parser.add_argument("--reranker", default="", help="as the setting; see bench.export")
     options = parser.parse_args()
-    files = options.sets or [Path(__file__).with_name("queries.json")]
-    loaded = [json.loads(file.read_bytes()) for file in files]
-    sets = [one for found in loaded for one in (found if isinstance(found, list) else [found])]
+    sets = [json.loads(file.read_bytes()) for file in options.sets] or corpus.QUERIES
     scores: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     reranking = []
     with Daemon(corpus.CACHE / "search", "small", {"reranker": options.reranker}) as daemon:

@@ -12,6 +12,7 @@ from functools import lru_cache
 
 from . import roles
 from .candidates import Candidate, Question, buffer_chunks
+from .chunks import Chunk
 from .graph import FOLDER_MODULES
 from .messages import Hit, Query
 from .repository import Repository
@@ -63,7 +64,9 @@ def rank(query: Query, question: Question, candidates: list[Candidate]) -> list[
             match = sum(why.values())
             why |= {stage: match * share for stage, share in shares.items()}
             why["graph"] += match * DEPENDENCY_BOOST * place.dependency(candidate)
-            own.append(Hit(repository.root, path, candidate.chunk, sum(why.values()), why))
+            own.append(
+                Hit(repository.root, path, _labelled(candidate, question), sum(why.values()), why)
+            )
         own.sort(key=lambda hit: (-hit.score, hit.chunk.start))
         hits += own if query.code else [_repeated(hit, i) for i, hit in enumerate(own)]
     return sorted(hits, key=lambda hit: (-hit.score, hit.path, hit.chunk.start))
@@ -71,6 +74,12 @@ def rank(query: Query, question: Question, candidates: list[Candidate]) -> list[
 
 def adjusted(hit: Hit, stage: str, change: float) -> Hit:
     return replace(hit, score=hit.score + change, why=hit.why | {stage: change})
+
+
+def _labelled(c: Candidate, question: Question) -> Chunk:
+    """A chunk may define several names; it is shown under the one that was asked for."""
+    asked = (name for name in c.chunk.names if f".{name}".endswith(f".{question.symbol}"))
+    return replace(c.chunk, symbol=name) if (name := next(asked, None)) else c.chunk
 
 
 def _match(c: Candidate, question: Question, top: float) -> dict[str, float]:

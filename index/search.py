@@ -22,7 +22,8 @@ STRONG_SIMILARITY = 0.4
 STRONG_COVERAGE = 0.75
 GRADED = 5  # hits
 
-NEAR_MISS = 80  # per cent alike
+# Per cent alike. A plain word may just be English that the code does not use.
+NEAR_NAME, NEAR_WORD = 80, 85
 SHORTEST_CORRECTED = 5  # letters
 MAX_CORRECTED = 4  # words
 NEIGHBOURS, NEIGHBOUR_SHARE = 4, 0.5
@@ -62,9 +63,10 @@ class Searcher:
             cached = bool(repeated or corrections)
             hits, strong = _run(query, self._corrected(query, question, corrections), repositories)
             if not strong and (more := _near_misses(question, corrections, repositories)):
-                corrections |= more
-                corrected = self._corrected(query, question, corrections)
-                hits, strong = _run(query, corrected, repositories)
+                corrected = self._corrected(query, question, corrections | more)
+                again = _run(query, corrected, repositories)
+                if again[1] or not more.keys().isdisjoint(question.names):
+                    (hits, strong), corrections = again, corrections | more
             if not strong and not query.paths and not query.languages:
                 hits = _with_neighbours(hits, repositories)
         self._plans[query.text] = Plan(vector, corrections)
@@ -159,7 +161,8 @@ def _near_misses(
     found: dict[str, str] = {}
     for word in words:
         spelled = "".join(SUBWORD.findall(word)).lower()
-        if match := process.extractOne(spelled, plain, scorer=fuzz.ratio, score_cutoff=NEAR_MISS):
+        least = NEAR_NAME if word in question.names else NEAR_WORD
+        if match := process.extractOne(spelled, plain, scorer=fuzz.ratio, score_cutoff=least):
             found[word] = names[match[2]]
     return found
 

@@ -39,11 +39,13 @@ class Language:
     grammar: str = ""  # `package:function`, where that is not `tree_sitter_NAME:language`
     imports_folders: bool = False
     prose: bool = False
+    fallback: str = ""  # the suffix of a language to try if this one finds errors
 
 
 LANGUAGES = (
     PYTHON := Language("python", ".py .pyi", "python"),
-    Language("javascript", ".js .jsx .mjs .cjs", "javascript"),
+    # Flow's type annotations are near enough to TypeScript's.
+    Language("javascript", ".js .jsx .mjs .cjs", "javascript", fallback=".tsx"),
     Language("typescript", ".ts .mts .cts", "javascript typescript", ":language_typescript"),
     Language("typescript", ".tsx", "javascript typescript", ":language_tsx"),
     Language("go", ".go", "go", imports_folders=True),
@@ -126,7 +128,11 @@ def parse(language: Language, source: bytes) -> tree_sitter.Tree:
 def errors(path: str, text: str) -> int:
     """How many syntax errors `text` has. A language without a grammar has none."""
     language = language_of(path)
-    pending, count = [parse(language, text.encode()).root_node] if language else [], 0
+    return _errors(parse(language, text.encode()).root_node) if language else 0
+
+
+def _errors(root: Node) -> int:
+    pending, count = [root], 0
     while pending:
         node = pending.pop()
         broken = [child for child in node.children if child.has_error]
@@ -137,6 +143,10 @@ def errors(path: str, text: str) -> int:
 
 def analyse(language: Language, source: bytes) -> Syntax:
     syntax = Syntax(parse(language, source).root_node)
+    if syntax.root.has_error and language.fallback:
+        other = analyse(BY_SUFFIX[language.fallback], source)
+        if _errors(other.root) < _errors(syntax.root) or syntax.root.is_error:
+            return other
     cursor = tree_sitter.QueryCursor(_query(language))
     cursor.set_max_start_depth(QUERY_DEPTH)
     for _, match in cursor.matches(syntax.root):

@@ -44,7 +44,8 @@ class ChatHost(Host):
             raise ModelError(
                 f"The prompt has {len(prompt):,} tokens, and the model's window {self._capacity:,}."
             )
-        if self._sequences.missing((prompt + said)[:-1]):
+        # The last of the prompt goes in one batch with the first step.
+        if (missing := self._sequences.missing(prompt + said)) > self._batch(seconds):
             warmed = self._prefill((prompt + said)[:-1], seconds)
             return Spoken(decoded=warmed.decoded, missing=warmed.missing, prompt=len(prompt))
         limit, new, ended = min(limit, self._capacity - len(prompt)), (), False
@@ -62,7 +63,7 @@ class ChatHost(Host):
             self._answers[whole] = said + new
             if len(self._answers) > REMEMBERED_ANSWERS:
                 del self._answers[next(iter(self._answers))]
-        return Spoken(new, self._vocabulary.spell(new), ended, prompt=len(prompt))
+        return Spoken(new, self._vocabulary.spell(new), ended, missing, prompt=len(prompt))
 
     def _prepare(self, calibration: Calibration) -> tuple[Budgets, int, bool]:
         from .template import Template

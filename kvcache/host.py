@@ -163,10 +163,12 @@ class Host(ABC):
         if stable.owner in self._heads and not self._sequences.is_pinned(stable.owner):
             self._restore(stable.owner, self._heads.pop(stable.owner))
 
+    def _batch(self, seconds: float) -> int:
+        return max(MIN_PREFILL, round(self._recent_speed * seconds))
+
     def _prefill(self, tokens: "Tokens", seconds: float) -> Warmed:
         before, start = self._sequences.decoded, time.perf_counter()
-        limit = max(MIN_PREFILL, round(self._recent_speed * seconds))
-        missing = self._sequences.prefill(tokens[: self._capacity], limit)
+        missing = self._sequences.prefill(tokens[: self._capacity], self._batch(seconds))
         decoded = self._sequences.decoded - before
         if decoded >= MIN_PREFILL:  # the speed falls as the cache fills, and as the machine heats
             self._recent_speed = (self._recent_speed + decoded / (time.perf_counter() - start)) / 2

@@ -75,11 +75,13 @@ class Sequences:
 
     def pin(self, owner: str, tokens: Tokens, state: np.ndarray) -> bool:
         """Make `state` the snapshot of `owner`. False if llama.cpp does not accept it."""
-        sequence = self._vacate()
-        if not self.engine.restore(sequence, tokens, state):
-            return False
+        if tokens not in self.engine.held:
+            sequence = self._vacate()
+            if not self.engine.restore(sequence, tokens, state):
+                return False
+            self._owners[sequence] = owner
         self._ram.pop(self._pinned.get(owner, ()), None)
-        self._pinned[owner], self._owners[sequence] = tokens, owner
+        self._pinned[owner] = tokens
         self._keep(tokens, owner, state)
         return True
 

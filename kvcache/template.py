@@ -35,23 +35,23 @@ class Template:
         self._frame = lru_cache(64)(self._frame)
 
     def tokens(self, messages: tuple[Message, ...], encode: Callable[[str], Tokens]) -> Tokens:
-        return self._lay_out(messages, encode, len(messages))
+        return self._lay_out(messages, encode, None)
 
     def head(self, system: Message, encode: Callable[[str], Tokens]) -> Tokens:
-        """Up to the end of the system message's text."""
-        return self._lay_out((system, Message("user", ())), encode, 0)
+        """Up to the text of the first question."""
+        return self._lay_out((system, Message("user", ())), encode, 1)
 
     def _lay_out(
-        self, messages: tuple[Message, ...], encode: Callable[[str], Tokens], last: int
+        self, messages: tuple[Message, ...], encode: Callable[[str], Tokens], until: int | None
     ) -> Tokens:
         tokens: list[int] = []
         for piece in self._frame(tuple(message.role for message in messages)):
             if isinstance(piece, tuple):
                 tokens += piece
                 continue
-            tokens += (token for part in messages[piece].parts for token in encode(part))
-            if piece == last:
+            if piece == until:
                 break
+            tokens += (token for part in messages[piece].parts for token in encode(part))
         start = self._vocabulary.start
         return tuple(tokens) if tuple(tokens[: len(start)]) == start else (*start, *tokens)
 

@@ -1,6 +1,8 @@
 """Chat with the small model, and with an endpoint where a test must choose the answer."""
 
 import json
+import os
+import signal
 
 import pytest
 
@@ -73,6 +75,16 @@ def test_a_cancelled_answer_stops_and_is_kept(model_daemon, root):
     assert reply.exception().code == -32800
     [kept] = eventually(lambda: editor.request("warmline/conversation/list")["conversations"])
     assert kept["turns"][0]["text"] == "".join(delta["text"] for delta in editor.deltas)
+
+
+def test_an_answer_outlives_its_worker(model_daemon, root):
+    editor = model_daemon.editor(root)
+    _, reply = editor.send("warmline/chat", message="Write a long story.", maxTokens=60)
+    eventually(lambda: editor.deltas)
+    pid = editor.status()["chatModel"]["pid"]
+    os.kill(pid, signal.SIGKILL)
+    assert reply.result()["text"] == "".join(delta["text"] for delta in editor.deltas)
+    assert editor.status()["chatModel"]["pid"] != pid
 
 
 def test_ask_prints_the_answer_and_its_sources(model_daemon, root):

@@ -12,6 +12,7 @@ CASES = [
     ("p/a.py", "from .b import c\nK = 1\nclass A:\n  def m(s): pass\n", "K A A.m", "p/b.py"),
     ("t/a.py", "import json, p.q\ndef f(): pass\n", "f", "src/p/q/__init__.py"),
     ("a.js", "const b = require('./b');\nclass A { g = () => 1 }\n", "A A.g", "b/index.js"),
+    ("flow.js", "import type {B} from './b';\nclass A<+T> { m(x: B): void {} }\n", "A A.m", "b.js"),
     ("s/a.ts", "import {b} from '../b.js';\nexport const K = 1;\ntype T = 1;\n", "K T", "b.ts"),
     ("a.tsx", "import B from '@/ui/b';\nconst App = () => <B/>;\n", "App", "src/ui/b.tsx"),
     (
