@@ -49,7 +49,10 @@ class Occasion:
         assistant: Assistant,
         workspaces: list[Workspace],
         prompts: list[Dialogue],
-        outcome: tuple[bool, Pack, Route, Speaker],
+        complete: bool,
+        pack: Pack,
+        route: Route,
+        speaker: Speaker,
     ) -> Answer:
         """The first of `workspaces` is the one whose rules apply."""
         waited = (self._first or time.monotonic()) - self._start
@@ -59,6 +62,5 @@ class Occasion:
         for workspace in workspaces if unknown else ():
             unknown = await assistant.index.call(Indexer.unknown, workspace.root, unknown)
         applied = assistant.memory.rules(next(iter(workspaces), None)) or ()
-        complete, pack, route, speaker = outcome
         flags = unknown, rules.broken(applied, self.heard)
         return Answer(self.name, self.heard, complete, pack, route, speaker.name, waited, *flags)

@@ -33,9 +33,6 @@ class Buffers:
         self._focus: tuple[str, int] = ("", 0)  # a URI and a row
         self._related: Related = ()
 
-    def __contains__(self, uri: str) -> bool:
-        return uri in self._open
-
     def __len__(self) -> int:
         return len(self._open)
 
@@ -64,7 +61,8 @@ class Buffers:
         self._focus = uri, point.row
 
     def place(self, uri: str) -> Place:
-        entry = self._open[uri]
+        if not (entry := self._open.get(uri)):
+            return None, ""
         entry.place = entry.place or self.locate(entry.file)
         return entry.place
 

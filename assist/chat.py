@@ -59,8 +59,9 @@ class Chat:
                 raise
             await self._store(conversation, turn, speech.text, speaker, root)
         workspaces = list(dict.fromkeys(filter(None, [home, *self._workspaces])))
-        outcome = speech.complete, pack, way, speaker
-        return await occasion.checked(assistant, workspaces, [dialogue], outcome)
+        return await occasion.checked(
+            assistant, workspaces, [dialogue], speech.complete, pack, way, speaker
+        )
 
     async def _prepare(
         self,
@@ -103,7 +104,9 @@ class Chat:
         return question
 
     async def _digest(self, item: Item) -> str:
-        return digest(await self._packer.text(Path(item.root), item.path)) if item.root else ""
+        if not item.root:
+            return ""
+        return digest(await self._packer.text(Path(item.root), item.path, item.digest))
 
     async def _store(
         self, conversation: Conversation, turn: Turn, text: str, speaker: Speaker, root: Path | None

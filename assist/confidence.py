@@ -22,7 +22,7 @@ RECALL_CANDIDATES, MIXED_CANDIDATES = 6, 4
 # The shares of the mix, of recall alone and of the model alone.
 FIRST_TRUST = (0.96, 0.02, 0.02)
 LEAST_TRUST = 0.01
-LEARNING_RATE = 0.03
+LEARNING_RATE = 0.25  # 1 would be Bayes' rule, which a few bytes could sway
 UNNAMED_BYTES = 40  # about how many share the probability that no candidate gets
 
 _KINDS = (b" ", b"\n", b")]}", b"([{", QUOTES, b",", b".", b"_", bytes(range(65, 91)))
@@ -109,7 +109,6 @@ class Trust:
     def learn(self, experts: np.ndarray, typed: int) -> None:
         """Move the shares towards those who expected the byte that the user really typed."""
         unnamed = np.maximum(1 - experts.sum(1), 1e-3) / UNNAMED_BYTES
-        credit = self.shares * np.maximum(experts[:, typed], unnamed)
-        moved = self.shares + LEARNING_RATE * (credit / credit.sum() - self.shares)
-        self.shares = np.maximum(moved, LEAST_TRUST)
+        moved = self.shares * np.maximum(experts[:, typed], unnamed) ** LEARNING_RATE
+        self.shares = np.maximum(moved / moved.sum(), LEAST_TRUST)
         self.shares /= self.shares.sum()

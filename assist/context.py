@@ -6,13 +6,16 @@ from dataclasses import dataclass, field, replace
 
 from ..kvcache.dialogue import quoted
 from ..kvcache.prompt import Stable
+from .cursor import fitting
 from .ports import Refused
 
 STABLE_SHARE = 0.25  # that the snapshot may take from what the question needs
 NOTE_SHARE = 0.25
-COUNTED = 1.5  # budgets' worth of retrieved code, roughly, that is tokenized to choose from
+COUNTED = 4.5  # characters of retrieved code, for each token of room, that are tokenized
+BEST_CHARACTERS = 2.4  # likewise, to which the best hit is cut so that it is not left out
 MERGED_GAP = 2  # blank lines
 MAX_OMITTED = 20
+LEAST_COUNTED = 10  # chunks, since some may be too large for a small budget
 OVER, SLOW = "over the budget", "too slow to read"
 CITED_HITS = 5
 
@@ -97,7 +100,9 @@ async def assemble(
     have `held` is not repeated, and does not count.
     """
     files = [Item("stable", f.text, f.path, root=offer.stable.owner) for f in offer.stable.files]
-    likely = _leading(offer.retrieved, int(COUNTED * 4 * min(budget, fresh or budget)))
+    most = min(budget, fresh or budget)
+    best = [_shortened(item, int(BEST_CHARACTERS * most)) for item in offer.retrieved[:1]]
+    likely = _leading([*best, *offer.retrieved[1:]], int(COUNTED * most), [*held, *files])
     offered = await sized([*offer.rules, *offer.asked, *offer.notes, *files, *likely], count)
     rules = [item for item in offered if item.kind == "rule"]
     if total(rules) > budget:
@@ -146,11 +151,21 @@ async def assemble(
     return Pack(rules + of("stable"), body, stable, omitted[:MAX_OMITTED], offer.strong, cited)
 
 
-def _leading(items: list[Item], characters: int) -> list[Item]:
+def _shortened(item: Item, characters: int) -> Item:
+    lines = item.body.split("\n")
+    if not item.lines or not (count := fitting(lines, characters)):
+        return item
+    first = item.lines[0]
+    return replace(item, body="\n".join(lines[:count]), lines=(first, first + count - 1))
+
+
+def _leading(items: list[Item], characters: int, shown: list[Item]) -> list[Item]:
+    """Tokenizing takes most of a pack's time, so only those that may go in are counted."""
     for i, item in enumerate(items):
-        if characters < 0:
+        if characters < 0 and i >= LEAST_COUNTED:
             return items[:i]
-        characters -= min(len(item.body), 1000)  # a large one may not fit at all
+        if not any(_holds(other, item) for other in shown):
+            characters -= len(item.body)
     return items
 
 

@@ -23,7 +23,7 @@ from .workspace import Workspace
 
 BUFFER_SHARE, MENTION_SHARE = 0.2, 0.6  # of the budget
 CHARACTERS_PER_TOKEN = 3
-TOKENS_PER_HIT = 100  # fewer than a typical chunk has, so that a search returns enough of them
+TOKENS_PER_HIT = 140  # fewer than a typical chunk has, so that a search returns enough of them
 MAX_MENTIONS, HITS_PER_MENTION = 16, 3
 NEEDED_HITS = 5  # the best, which count towards their files' place in a snapshot
 
@@ -96,18 +96,21 @@ class Packer:
         best = await self._assistant.index.call(Indexer.relevant, question, [n.body for n in notes])
         return head, [notes[i] for i in best]
 
-    async def text(self, root: Path, path: str) -> str:
-        """Of a file as this window sees it, without secrets; empty if there is none to be had."""
+    async def text(self, root: Path, path: str, likely: str = "") -> str:
+        """Of a file as this window sees it, without secrets; empty if there is none to be had.
+
+        It is quicker if `likely` is the text's digest.
+        """
         with suppress(FileNotFoundError, Skipped):
             if document := self._buffers.files(root).get(path):
                 return check_text(document.text)
-            return await asyncio.to_thread(read_text, root, path)
+            return await asyncio.to_thread(read_text, root, path, likely)
         return ""
 
     async def unchanged(self, stable: Stable) -> Stable:
         """Cut at the first file that differs now, whether or not the index has noticed."""
         for i, file in enumerate(stable.files):
-            if digest(await self.text(Path(stable.owner), file.path)) != file.digest:
+            if digest(await self.text(Path(stable.owner), file.path, file.digest)) != file.digest:
                 return replace(stable, files=stable.files[:i])
         return stable
 

@@ -75,8 +75,8 @@ async def review(
     omitted = [(Item("buffer", "", path), reason) for path, reason in skipped.items()]
     omitted += [entry for pack in packs for entry in pack.omitted]
     whole = replace(packs[0], body=[item for pack in packs for item in pack.body], omitted=omitted)
-    outcome = complete, whole, Route("warm", "it is a review"), speaker
-    return await occasion.checked(assistant, [workspace], prompts, outcome)
+    way = Route("warm", "it is a review")
+    return await occasion.checked(assistant, [workspace], prompts, complete, whole, way, speaker)
 
 
 def _parts(changes: list[Change], characters: int) -> Iterator[list[tuple[Change, str]]]:

@@ -91,7 +91,7 @@ class Session:
         self._assistant.scheduler.key_pressed()
 
     async def saved(self, uri: str) -> None:
-        workspace, path = self.buffers.place(uri) if uri in self.buffers else (None, "")
+        workspace, path = self.buffers.place(uri)
         if workspace:
             await workspace.saved(path)
             self._mark(uri, False)
@@ -139,7 +139,7 @@ class Session:
 
     def _mark(self, uri: str, edited: bool) -> None:
         """Tell the workspace whether this buffer has unsaved changes."""
-        workspace, path = self.buffers.place(uri) if uri in self.buffers else (None, "")
+        workspace, path = self.buffers.place(uri)
         if edited and workspace and uri not in self._edited:
             self._edited[uri] = workspace, path
             workspace.mark_edited(path, 1)
@@ -149,9 +149,7 @@ class Session:
 
     async def _compare(self, document: Document) -> None:
         """A buffer may differ from its file from the start."""
-        workspace, path = (
-            self.buffers.place(document.uri) if document.uri in self.buffers else (None, "")
-        )
+        workspace, path = self.buffers.place(document.uri)
         if workspace and await asyncio.to_thread(_differs, workspace.root, path, document.text):
             self._mark(document.uri, True)
 

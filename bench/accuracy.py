@@ -4,6 +4,7 @@ import argparse
 import random
 import re
 import statistics
+import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -88,6 +89,7 @@ def main() -> None:
                 for name, result in daemon_results(editor, hole, spots):
                     right[name].append(result)
                 right[ALONE] += alone(reader, root, hole, spots)
+            print(f"{package}: {len(cut)} holes", file=sys.stderr)
     rows = ([name, len(found), f"{statistics.mean(found):.1%}"] for name, found in right.items())
     table(["", "lines", "exact"], rows)
 

@@ -80,6 +80,13 @@ def test_neighbours_merge_and_the_strongest_take_the_ends():
     assert (found.items[0].lines, found.items[0].body) == ((0, 2), "line 0\n\nline 2")
 
 
+def test_the_best_hit_is_cut_rather_than_left_out(daemon, root):
+    write(root, "--- a.py\ndef refund():\n" + "".join(f"    total = {i}\n" for i in range(99)))
+    found = pack(daemon.editor(root), "refund", budget=150)
+    assert "def refund" in found["text"]
+    assert found["text"].count("total = ") == found["items"][0]["endLine"]
+
+
 def test_mentions_and_the_selection_go_in_and_secrets_do_not(daemon, root, tmp_path):
     write(root, f"{FIXTURE}--- .env\nKEY=narwhal\n--- ../outside.py\nnarwhal = 1\n")
     editor = daemon.editor(root)
