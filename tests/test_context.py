@@ -14,7 +14,7 @@ FIXTURE = f"""\
 Never use tabs.
 --- units.py
 METRES_PER_MILE = 1609.344  # a constant that the other modules of this project rely upon
---- billing.py
+--- wallet.py
 import units
 
 def refund_order(order):
@@ -29,13 +29,13 @@ def test_a_pack_is_in_prompt_order_and_says_what_it_left_out(model_daemon, root)
     editor.sync(embeddings=True, model=True)
     place = open_at_cursor(editor, root / "draft.py", "answer = $0\n")
     pack = editor.request(
-        "warmline/context", query="refund order step", budget=1100, **position(*place)
+        "warmline/context", query="refund order step", budget=400, **position(*place)
     )
     kinds = [item["kind"] for item in pack["items"]]
     assert list(dict.fromkeys(kinds)) == ["rule", "stable", "retrieved", "buffer"]
     assert pack["text"].startswith("# Rules\nNever use tabs.")
     assert "order.total * -1" in pack["text"]
-    assert sum(item["tokens"] for item in pack["items"]) == pack["tokens"] <= 1100
+    assert sum(item["tokens"] for item in pack["items"]) == pack["tokens"] <= 400
     assert pack["omitted"]
 
 
