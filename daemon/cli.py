@@ -2,6 +2,7 @@
 
 import re
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -16,6 +17,8 @@ from . import cli_chat, cli_memory, display, lock
 from .commands import OPTIONS, POLL_SECONDS, AsJson, connected, print_json, reporting, workspace
 from .config import folders
 from .entry import DAEMON_COMMAND
+
+STATUS_SECONDS = 1
 
 app = typer.Typer(add_completion=False, **OPTIONS)
 models_app = typer.Typer(help="List, download and import language models.", **OPTIONS)
@@ -36,7 +39,7 @@ def _version(wanted: bool) -> None:
 def _main(
     version: Annotated[bool, typer.Option("--version", callback=_version, is_eager=True)] = False,
 ) -> None:
-    """Local code completion and chat context. Commands work on the workspace around this folder."""
+    """Local code completion, search and chat. Commands work on the workspace around this folder."""
 
 
 @app.command()
@@ -64,6 +67,9 @@ def stop() -> None:
 def status(as_json: AsJson = False) -> None:
     """Show the index, the model, the snapshots and how completions fare."""
     with connected(Path()) as client:
+        # Connecting starts a look for changes, which is usually over in a moment.
+        with suppress(TimeoutError):
+            client.send("warmline/sync")[1].result(STATUS_SECONDS)
         state = client.request("warmline/status")
     print_json(state) if as_json else display.status(state)
 
