@@ -13,7 +13,7 @@ from ..index.messages import Hit
 from ..index.secrets import redact
 from ..kvcache.host import Loaded
 from ..kvcache.prompt import Stable
-from . import windows, working_set
+from . import power, windows, working_set
 from .activity import Observed, spawn
 from .cursor import Cursor
 from .model import CompletionModel
@@ -98,6 +98,8 @@ class Warmer(Observed):
 
     def _growth(self, window: Window, cursor: Cursor) -> Priority | None:
         """How soon `window` should be replaced by a full one, if at all."""
+        if power.on_battery(self._settings().power):
+            return None  # its prefill is much of what typing costs
         if window.chosen_at is None:
             return Priority.WARMING
         unindexed = cursor.version and not window.version

@@ -22,7 +22,7 @@ from . import corpus, holes, offline
 from .harness import table
 from .shapes import small_model
 
-HOLES = 12  # in each package
+HOLES = 8  # in each package
 MAIN, SPARE = 0, 1
 
 
@@ -69,7 +69,7 @@ def prompts(reader: offline.Reader) -> Iterator[tuple[Prompt, holes.Hole]]:
 def main() -> None:
     weights = Weights(small_model())
     engine, layout = (
-        Splicer(weights, Options(768, False, unified=True), 2),
+        Splicer(weights, Options(1536, False, unified=True), 2),
         Layout(weights.vocabulary),
     )
     seconds, surprise, exact = defaultdict(list), defaultdict(list), defaultdict(list)

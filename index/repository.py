@@ -24,8 +24,7 @@ from .watcher import Watcher
 MAX_FILES = 200_000
 BATCH_SECONDS = 0.15
 RACY_NANOSECONDS = 2 * 10**9
-# The fresh segment is sorted again on every save, and the base once the fresh one outgrows these.
-FRESH_CHARACTERS, FRESH_SHARE = 400_000, 0.04
+MAX_FRESH_CHARACTERS = 400_000  # the fresh segment is sorted again on every save
 
 
 class Repository:
@@ -52,7 +51,6 @@ class Repository:
         self._changed: list[str] = []  # since the queue was last empty
         self._written: dict[str, int] = {}  # likewise, with the time of writing
         self._fresh: set[str] | None = None  # changed since recall's base segment, if there is one
-        self._fresh_limit = FRESH_CHARACTERS
         self._commits = Counter(path for commit in history for path in commit.paths)
         self._is_new = not self.catalog.files
         self.ignore = Ignore(root)
@@ -221,11 +219,10 @@ class Repository:
             if not changed:
                 return None
             self._fresh.update(changed)
-            if sum(len(self.text(path)) for path in self._fresh) <= self._fresh_limit:
+            if sum(len(self.text(path)) for path in self._fresh) <= MAX_FRESH_CHARACTERS:
                 return RecallUpdate(None, self._segment(self._fresh), sorted(self._fresh), changed)
-        self._fresh, base = set(), self._segment(self.catalog.files)
-        self._fresh_limit = max(FRESH_CHARACTERS, FRESH_SHARE * base.size)
-        return RecallUpdate(base, self._segment([]), [], changed)
+        self._fresh = set()
+        return RecallUpdate(self._segment(self.catalog.files), self._segment([]), [], changed)
 
     def _segment(self, paths: Iterable[str]) -> SegmentFile:
         return write_segment(self._folder, ((path, self.text(path)) for path in sorted(paths)))

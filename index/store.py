@@ -18,12 +18,15 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pydantic
 import xxhash
 
 from .chunks import Chunk
 from .embedder import vector_key
 
-# LanceDB imports a REST client for remote catalogues, which takes a quarter of a restart to load.
+# LanceDB imports a REST client for remote catalogues, which takes a third of a restart to load.
+# Its endpoints are left out, and its models are built only if they are used.
+pydantic.BaseModel.model_config["defer_build"] = True
 for _api in "Branch Data Index Materialized_View Metadata Namespace Table Tag Transaction".split():  # noqa: SIM905
     _module = ModuleType(f"lance_namespace_urllib3_client.api.{_api.lower()}_api")
     setattr(_module, f"{_api.replace('_', '')}Api", None)
@@ -38,7 +41,7 @@ from lancedb.index import FTS  # noqa: E402
 FORMAT = 1
 CACHE_BYTES = 32 * 2**20
 KEEP_VERSIONS = timedelta(hours=1)  # longer than any search that may still be reading one
-UNTIDY_WRITES, SLOW_WRITES = 20, 150
+UNTIDY_WRITES, SLOW_WRITES = 20, 150  # compacting every 32 saves took their p95 past 300 ms
 SLOW_ROWS = 1000
 
 CHUNK_FIELDS = [field.name for field in fields(Chunk)]
