@@ -117,7 +117,8 @@ def _is_strong(question: Question, hits: list[Hit], candidates: list[Candidate])
             return False
     texts = (f"{hit.path} {hit.chunk.titled}" for hit in hits[:GRADED])
     return bool(hits) and (
-        max(c.similarity or 0 for c in candidates) >= STRONG_SIMILARITY
+        any(map(is_compound, hits[0].chunk.defines.intersection(question.names)))
+        or max(c.similarity or 0 for c in candidates) >= STRONG_SIMILARITY
         or any(coverage(question.terms, text) >= STRONG_COVERAGE for text in texts)
     )
 
