@@ -60,9 +60,10 @@ class Observed:
         self.listeners.discard(listener)
         self.changed()
 
-    def warn(self, message: str) -> None:
-        """Tell the windows, or else the next one to come."""
+    def warn(self, message: str, quoted: str = "") -> None:
+        """Tell the windows, or else the next one to come. `quoted` ends it, but is not logged."""
         log.warning("%s", message)
+        message += quoted
         for listener in self.listeners:
             listener.warn(message)
         if not self.listeners and message not in self._untold:

@@ -1,6 +1,7 @@
 """What all windows share: the workspaces, the model and the workers behind them."""
 
 import asyncio
+import time
 import weakref
 from contextlib import suppress
 from pathlib import Path
@@ -11,6 +12,7 @@ from ..kvcache.chat import ChatHost
 from ..kvcache.host import Host
 from ..kvcache.prompt import Stable
 from ..kvcache.service import ModelHost
+from . import power
 from .activity import Observed, spawn
 from .context import estimate
 from .endpoint import RemoteSpeaker
@@ -25,8 +27,6 @@ from .workspace import Workspace
 
 if TYPE_CHECKING:
     from .session import Session
-
-LINGER_SECONDS = 600  # a workspace outlives its last window, so the next command finds it warm
 
 
 class Assistant(Observed):
@@ -53,12 +53,47 @@ class Assistant(Observed):
         self._embedded_by_closed = 0
         self._locks = weakref.WeakValueDictionary[str, asyncio.Lock]()
         self._reranks = bool(settings.reranker)
+        self.last_left = time.monotonic()  # when a window last closed
+        self._rested_at = 0.0  # when the index worker last gave up its models
+        self.review_power()
         index.on_event = self._on_index_event
         index.on_death = self._on_index_death
 
     @property
     def embedded(self) -> int:
         return self._embedded_by_closed + sum(w.embedded for w in self.workspaces.values())
+
+    def configure(self, settings: Settings) -> None:
+        self.settings, self._reranks = settings, bool(settings.reranker)
+        for session in self.sessions:
+            session.configure()
+
+    async def restart_index(self) -> None:
+        await self.index.stop()
+        for workspace in self.workspaces.values():
+            workspace.embedder_error = None
+            workspace.reopen()
+
+    def review_power(self) -> None:
+        chosen = {session.settings.power for session in self.sessions} or {self.settings.power}
+        if (frugal := any(map(power.on_battery, chosen))) != self.scheduler.frugal:
+            self.scheduler.set_frugal(frugal)
+            for workspace in self.workspaces.values():
+                workspace.power_changed()
+            self.changed()
+
+    async def rest(self) -> None:
+        """Unload the models that have not been used for a while."""
+        if not (seconds := self.settings.unload_minutes * 60):
+            return
+        for model in self.models:
+            if model.worker.pid and model.idle_seconds > seconds:
+                await model.unload()
+        idle = self.index.idle_seconds
+        if self.index.pid and idle > seconds and time.monotonic() - idle > self._rested_at:
+            with suppress(WorkerFailed):
+                await self.index.call(Indexer.unload)
+            self._rested_at = time.monotonic() + 0.01
 
     def workspace(self, folder: Path) -> Workspace:
         """The workspace on `folder`, opened if need be. It stays open while it has listeners."""
@@ -98,12 +133,14 @@ class Assistant(Observed):
         if (endpoint := getattr(self.settings, tier)).url:
             return RemoteSpeaker(endpoint, self.count, self.any_stable)
         model = self.chat_model
+        if audience.confirm and not await model.agreed(audience.confirm, again=True):
+            raise Refused("Chat needs its model, which was not downloaded.")
         model.start()
         try:
             audience.progress(
                 Progress("loading", "Loading the chat model", model.settled, 1, "model")
             )
-            await model.until(lambda: model.settled)
+            await model.settle()
         finally:
             audience.progress(Progress("loading", "", 1, 1, ""))
         if not (loaded := model.loaded):
@@ -146,10 +183,11 @@ class Assistant(Observed):
             await workspace.until(lambda read=version: workspace.version != read)
 
     async def _keep(self, workspace: Workspace, tasks: list[asyncio.Task[None]]) -> None:
+        """A workspace outlives its last window, so that the next command finds it warm."""
         with suppress(TimeoutError):
             while True:
                 await workspace.until(lambda: not workspace.listeners)
-                async with asyncio.timeout(LINGER_SECONDS):
+                async with asyncio.timeout(self.settings.release_minutes * 60 or None):
                     await workspace.until(lambda: workspace.listeners)
         for task in tasks:
             task.cancel()
@@ -162,7 +200,11 @@ class Assistant(Observed):
         return [path for session in self.sessions for path in session.buffers.files(root)]
 
     def _on_index_event(self, event: str, root: Path, message: str = "") -> None:
-        if workspace := self.workspaces.get(root):
+        if event == "set aside":
+            self.warn(message)
+            for workspace in self.workspaces.values():
+                workspace.deaths = 0
+        elif workspace := self.workspaces.get(root):
             if event == "changed":
                 workspace.wake()
             else:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ..index.files import MAX_FILE_BYTES
+from ..index.files import MAX_FILE_BYTES, Skipped, check_name
 from ..index.messages import Buffer
 from ..index.secrets import is_secret_file
 from .cursor import Cursor
@@ -14,14 +14,22 @@ from .documents import Document, Point
 from .ports import Refused
 from .workspace import Workspace
 
+MAX_BUFFER = 8 * 2**20  # characters; a larger buffer is followed, but never read
+
 Place = tuple[Workspace | None, str]  # and the path there, or just the name
 Related = tuple[tuple[Path, int], ...]  # files and rows, from the editor's own language server
+WITHHELD = {
+    "secret": "This file holds secrets, which are never put in a prompt.",
+    "too large": f"This file is larger than {MAX_BUFFER >> 20} MB.",
+    "ignored": "This file is ignored, and so is never put in a prompt; see .warmlineignore.",
+}
 
 
 @dataclass
 class _Open:
     document: Document
     file: Path | None  # None for a buffer that has never been saved
+    is_secret: bool  # by its name, or by that of the file that it links to
     used: float = field(default_factory=time.monotonic)
     place: Place | None = None
 
@@ -37,7 +45,8 @@ class Buffers:
         return len(self._open)
 
     def open(self, document: Document, file: Path | None) -> None:
-        self._open[document.uri] = _Open(document, file)
+        names = (str(file), os.path.realpath(file)) if file else ()
+        self._open[document.uri] = _Open(document, file, any(map(is_secret_file, names)))
 
     def forget(self, uri: str) -> None:
         self._open.pop(uri, None)
@@ -76,12 +85,36 @@ class Buffers:
         return workspace, path.encode(errors="replace").decode()
 
     def cursor(self, uri: str, point: Point) -> Cursor | None:
-        """None in a file that holds secrets."""
+        """None in a file that holds secrets, or is too large."""
         lines = self.document(uri).lines
-        workspace, path = self.place(uri)
-        if is_secret_file(path):
+        if self.refusal(uri) in ("secret", "too large"):
             return None
-        return Cursor(uri, workspace, path, lines, point.row, point.column)
+        return Cursor(uri, *self.place(uri), lines, point.row, point.column)
+
+    def refusal(self, uri: str) -> str:
+        """Why the gate keeps a buffer's text from going anywhere but its own completions, if so."""
+        if not (entry := self._open.get(uri)):
+            return "closed"
+        workspace, path = self.place(uri)
+        if entry.is_secret or is_secret_file(path):
+            return "secret"
+        if entry.document.size > MAX_BUFFER:
+            return "too large"
+        if workspace and not workspace.ignore:
+            return "ignored"  # as far as is known yet
+        try:
+            check_name(path, workspace and workspace.ignore)
+        except Skipped as reason:
+            return str(reason)
+        return ""
+
+    async def require(self, uri: str) -> None:
+        """Raises unless the user may put this buffer in a prompt by selecting it."""
+        self.document(uri)
+        if workspace := self.place(uri)[0]:
+            await workspace.until(lambda: workspace.ignore)
+        if (reason := self.refusal(uri)) in WITHHELD:
+            raise Refused(WITHHELD[reason])
 
     def files(self, root: Path) -> dict[str, Document]:
         """By path, most recently used first."""
@@ -89,7 +122,7 @@ class Buffers:
         return {
             path: entry.document
             for (workspace, path), entry in places
-            if workspace and workspace.root == root and not is_secret_file(path)
+            if workspace and workspace.root == root and not self.refusal(entry.document.uri)
         }
 
     def for_search(self, root: Path, at: Cursor | None) -> list[Buffer]:

@@ -19,6 +19,7 @@ class Document:
         self.uri, self.language = uri, language
         self.line_end = "\n"
         self.lines: list[str] = [""]  # replaced on each edit, so a reader may keep a version
+        self.size = 0  # characters, with one for each line end
         self.replace(text)
 
     @property
@@ -27,14 +28,18 @@ class Document:
 
     def replace(self, text: str, span: tuple[Point, Point] | None = None) -> None:
         """Replace `span`, or else the whole text."""
-        if match := LINE_END.search(text):
+        if ("\n" in text or "\r" in text) and (match := LINE_END.search(text)):
             self.line_end = match[0] if span is None or len(self.lines) == 1 else self.line_end
         # Half a surrogate pair cannot be encoded; its replacement is as wide in every encoding.
-        new = LINE_END.split(SURROGATE.sub("\ufffd", text))
+        text = text if text.isascii() else SURROGATE.sub("\ufffd", text)
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+        new = text.split("\n")
         if span is None:
-            self.lines = new
+            self.lines, self.size = new, len(text)
             return
         start, end = span
         new[0] = self.lines[start.row][: start.column] + new[0]
         new[-1] += self.lines[end.row][end.column :]
+        old = self.lines[start.row : end.row + 1]
+        self.size += sum(map(len, new)) + len(new) - sum(map(len, old)) - len(old)
         self.lines = [*self.lines[: start.row], *new, *self.lines[end.row + 1 :]]

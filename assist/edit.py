@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..index import syntax
-from ..index.files import decode
+from ..index.files import Skipped, decode, read_bytes
 from ..index.messages import Tie
 from ..index.secrets import redact
 from ..index.service import Indexer
@@ -116,7 +116,7 @@ class Editor:
             [string, *_] = rules.broken(applied, before + new + after)
             raise Refused(f"The rewrite has {string!r}, which a rule forbids.")
         result = "\n".join([*lines[: start.row], before + new + after, *lines[end.row + 1 :]])
-        if await asyncio.to_thread(_breaks, at.path, whole, result):
+        if await self._assistant.index.call(Indexer.breaks, at.path, whole, result):
             raise Refused("The rewrite does not parse.")
         return replace(old, text=new)
 
@@ -142,8 +142,8 @@ class Editor:
         """Where a chunk of the saved file stands now, if it still does."""
         if not (document := self._buffers.files(root).get(tie.path)):
             try:
-                data = await asyncio.to_thread((root / tie.path).read_bytes)
-            except OSError:
+                data = await asyncio.to_thread(read_bytes, root, tie.path)
+            except (FileNotFoundError, Skipped):
                 return None
             document = Document((root / tie.path).as_uri(), "", decode(data))
             document.line_end = "\r\n" if b"\r\n" in data else "\n"
@@ -169,7 +169,3 @@ def _unfenced(answer: str, fence: str) -> str:
 def _signature(code: str) -> str:
     match = SIGNATURE.match(code)
     return "".join((match[0] if match else code.partition("\n")[0]).split())
-
-
-def _breaks(path: str, before: str, after: str) -> bool:
-    return syntax.errors(path, after) > syntax.errors(path, before)

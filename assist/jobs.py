@@ -6,7 +6,8 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..index.files import Skipped, read_text
+from ..index.files import Skipped, check_name, read_text
+from ..index.ignore import Ignore
 from ..index.secrets import redact
 from ..index.service import Indexer
 from ..kvcache.dialogue import Dialogue, Message
@@ -18,14 +19,13 @@ from .context import Item
 from .memory import new_id
 from .ports import Listener, Priority, Progress, Refused
 from .router import TIERS
-from .speakers import Audience, Speaker
+from .speakers import PROMPT_TOKENS, Audience, Speaker
 from .workspace import Workspace
 
 if TYPE_CHECKING:
     from .assistant import Assistant
 
 KIND = "audit"
-PROMPT_TOKENS = 100
 LEAST_BUDGET = 200  # tokens of code in a part
 AUDIENCE = Audience(priority=Priority.AUDIT)
 PART_TASK = "Answer for the code above alone, and name the files.\n"
@@ -93,7 +93,7 @@ class Jobs(Observed):
             await self._work(job, workspace)
         except (Refused, OSError) as error:
             job.state, job.error = "failed", str(error)
-            self.warn(f"The audit {job.id} failed: {error}")
+            self.warn(f"The audit {job.id} failed", f": {error}")
             await self._store(job)
         finally:
             del self.running[job.id]
@@ -103,6 +103,7 @@ class Jobs(Observed):
                 workspace.leave(listener)
 
     async def _work(self, job: Audit, workspace: Workspace) -> None:
+        await workspace.until(lambda: workspace.ignore)
         speaker = await self._assistant.speaker("cold", workspace, AUDIENCE)
         stable, budget = await self._head(workspace, speaker, job.question)
 
@@ -112,7 +113,9 @@ class Jobs(Observed):
 
         for part in job.parts[len(job.findings) :]:
             workspace.report(_progress(job, len(job.findings)))
-            items = await context.sized(await asyncio.to_thread(_read, job, part), speaker.count)
+            items = await context.sized(
+                await asyncio.to_thread(_read, job, part, workspace.ignore), speaker.count
+            )
             # The plan only guessed at tokens, so a part may take more than half the window.
             while context.total(items) > budget + speaker.window // 2 - job.limit:
                 job.unread.append(items.pop().path)
@@ -147,10 +150,11 @@ class Jobs(Observed):
         await self._assistant.memory.keep(KIND, None, job.id, asdict(job))
 
 
-def _read(job: Audit, part: list[Slice]) -> list[Item]:
+def _read(job: Audit, part: list[Slice], ignore: Ignore | None) -> list[Item]:
     items: list[Item] = []
     for one in part:
         try:
+            check_name(one.path, ignore)
             row, text = one.cut(read_text(Path(job.root), one.path))
         except (FileNotFoundError, Skipped):
             job.unread.append(one.path)

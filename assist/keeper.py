@@ -54,6 +54,7 @@ class Keeper:
         self._model, self._workspace = model, workspace
         self._index, self._scheduler, self._folder = index, scheduler, folder
         self.tally = Tally()
+        self._failure = ""  # the last one told
         self.reset()
 
     def reset(self) -> None:
@@ -118,7 +119,9 @@ class Keeper:
             except WorkerDied:
                 continue
             except WorkerFailed as error:
-                model.warn(f"Cannot build the snapshot of {workspace.root}: {error}")
+                if self._failure != (failure := str(error)):
+                    self._failure = failure
+                    model.warn(f"Cannot build the snapshot of {workspace.root}: {error}")
             self._checked, self.looked = inputs, True
             model.changed()
 
@@ -195,7 +198,8 @@ class Keeper:
                 if self._model.loaded is not loaded:
                     raise WorkerDied("The model was lost.")
                 start = time.monotonic()
-                warmed = await worker.call(Host.warm_snapshot, stable, PAUSE_BATCH_SECONDS)
+                with self._model.guard(f"The snapshot of {self._workspace.root}", stable):
+                    warmed = await worker.call(Host.warm_snapshot, stable, PAUSE_BATCH_SECONDS)
                 self._model.prefilled += warmed.decoded
                 seconds += time.monotonic() - start
                 if not warmed.missing:

@@ -2,6 +2,10 @@
 
 import asyncio
 import shutil
+import time
+from collections import Counter
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -16,6 +20,7 @@ from .keeper import Keeper
 from .ports import (
     PAUSE_BATCH_SECONDS,
     TYPING_BATCH_SECONDS,
+    Confirm,
     Priority,
     Progress,
     Scheduler,
@@ -25,7 +30,7 @@ from .ports import (
 )
 from .workspace import Workspace
 
-MAX_CRASHES = 3  # while loading
+MAX_CRASHES = 3  # while loading, or on one prompt
 WITHOUT = {"completion": "Completions come from the repository alone.", "chat": "Chat is off."}
 
 H = TypeVar("H", bound=Host, covariant=True)
@@ -50,6 +55,14 @@ class Model(Observed, Generic[H]):
         self.loaded: Loaded | None = None
         self.prefilled = 0
         self.keepers: dict[Workspace, Keeper] = {}
+        self._chosen = name  # as the settings have it
+        self._used = time.monotonic()
+        self._loading: asyncio.Task[None] | None = None
+        self._asking: asyncio.Task[None] | None = None
+        self._is_agreed = False
+        self._declined: Path | None = None  # where the download would have gone
+        self._question = asyncio.Lock()
+        self._strikes = Counter[int]()
         worker.on_event = self._downloading
         worker.on_death = self._lost
 
@@ -57,10 +70,76 @@ class Model(Observed, Generic[H]):
     def settled(self) -> bool:
         return self.state in ("none", "ready", "failed")
 
-    def start(self) -> None:
-        if self.state == "unloaded":
+    @property
+    def declined(self) -> bool:
+        return self.state == "unloaded" and self._declined is not None
+
+    @property
+    def idle_seconds(self) -> float:
+        return min(time.monotonic() - self._used, self.worker.idle_seconds)
+
+    def start(self, confirm: Confirm | None = None) -> None:
+        """Load it, if need be. With `confirm`, a download waits for the user's yes."""
+        self._used = time.monotonic()
+        if self.state != "unloaded":
+            return
+        if not confirm or self._is_agreed or self.path:
             self._enter("loading")
-            spawn(self._load())
+            self._loading = spawn(self._load())
+        elif not self._asking or self._asking.done():
+            self._asking = spawn(self._start_if_agreed(confirm))
+
+    async def settle(self) -> None:
+        """Wait until it is loaded, or cannot be."""
+        while not self.settled:
+            self.start()
+            await self.until(lambda: self.settled or self.state == "unloaded")
+
+    async def agreed(self, confirm: Confirm, again: bool = False) -> bool:
+        """Whether it may be loaded. One who has said no is not asked twice, unless `again`."""
+        async with self._question:
+            if self.state != "unloaded" or self._is_agreed or self.path:
+                return True
+            if self._declined and not again and not self._declined.exists():
+                return False
+            self._declined = None
+            if wanted := await self.worker.call(Host.to_download, self.name):
+                profile, file = wanted
+                question = (
+                    f"Warmline needs a model for {self.use}: {profile.repo}, "
+                    f"{profile.megabytes:,} MB. Download it from Hugging Face?"
+                )
+                self._declined = None if await confirm(question) else file
+            self._is_agreed = not self._declined
+            self.changed()
+            return self._is_agreed
+
+    def choose(self, name: str, restart: bool) -> None:
+        """Follow new settings, which with `restart` need a new worker even for the same model."""
+        if restart or name != self._chosen:
+            self._chosen = name
+            spawn(self._replace())
+
+    async def unload(self) -> None:
+        """Give the worker's memory back. The next use finds the snapshots on disk."""
+        if self.state == "ready":
+            self._forget()
+        if self.state not in ("loading", "downloading"):
+            await self.worker.stop()
+
+    @contextmanager
+    def guard(self, what: str, content: Hashable) -> Iterator[None]:
+        """Around a call that gives the worker `content`; refuses what keeps killing it."""
+        key = hash(content)
+        if self._strikes[key] >= MAX_CRASHES:
+            raise WorkerFailed(f"{what} is set aside.")
+        try:
+            yield
+        except WorkerDied:
+            self._strikes[key] += 1
+            if self._strikes[key] == MAX_CRASHES:
+                self.warn(f"{what} stopped the model {MAX_CRASHES} times, and is set aside.")
+            raise
 
     async def sync(self, workspaces: list[Workspace]) -> None:
         def done() -> bool:
@@ -108,6 +187,27 @@ class Model(Observed, Generic[H]):
         self.state = state
         self.changed()
 
+    def _forget(self) -> None:
+        self.loaded = None
+        for keeper in self.keepers.values():
+            keeper.reset()
+        self._enter("unloaded")
+
+    async def _start_if_agreed(self, confirm: Confirm) -> None:
+        with suppress(WorkerFailed):  # the next key tries again
+            if await self.agreed(confirm):
+                self.start()
+
+    async def _replace(self) -> None:
+        for task in filter(None, (self._loading, self._asking)):
+            task.cancel()
+        self._forget()
+        self._enter("loading")  # holds off `start` until the old worker is gone
+        await self.worker.stop()
+        self.name, self.path, self.error = self._chosen, None, None
+        self._is_agreed, self._declined = False, None
+        self._enter("none" if self.name == "none" else "unloaded")
+
     async def _load(self) -> None:
         for crashes in range(1, MAX_CRASHES + 1):
             try:
@@ -147,17 +247,17 @@ class Model(Observed, Generic[H]):
 
     def _lost(self) -> None:
         if self.state == "ready":
-            self.loaded = None
-            for keeper in self.keepers.values():
-                keeper.reset()
-            self._enter("unloaded")
+            self._forget()
             self.start()
 
 
 class CompletionModel(Model[ModelHost]):
     async def forecast(self, prompt: Prompt, typed: bytes) -> Forecast | None:
         """None if the prompt is not warm."""
-        return await self.worker.call(ModelHost.forecast, prompt, typed) if self.loaded else None
+        if not self.loaded:
+            return None
+        with self.guard(f"A line of {prompt.path}", (prompt, typed)):
+            return await self.worker.call(ModelHost.forecast, prompt, typed)
 
     async def warm(self, prompt: Prompt, typed: bytes, priority: Priority) -> bool:
         """Prefill one batch; returns whether nothing is left to do."""
@@ -165,6 +265,7 @@ class CompletionModel(Model[ModelHost]):
             if not self.loaded:
                 raise WorkerDied("The model is not loaded.")
             seconds = TYPING_BATCH_SECONDS if self._scheduler.typing else PAUSE_BATCH_SECONDS
-            warmed = await self.worker.call(ModelHost.warm, prompt, typed, seconds)
+            with self.guard(f"A part of {prompt.path}", prompt):
+                warmed = await self.worker.call(ModelHost.warm, prompt, typed, seconds)
         self.prefilled += warmed.decoded
         return not warmed.missing

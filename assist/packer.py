@@ -7,14 +7,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ..index.chunks import Chunk
-from ..index.files import Skipped, check_text, digest, read_text
+from ..index.files import Skipped, check_name, check_text, digest, read_text
+from ..index.ignore import Ignore
 from ..index.messages import Hit
 from ..index.secrets import redact
 from ..index.service import Indexer
 from ..kvcache.prompt import Stable
 from . import context, rules
 from .assistant import Assistant
-from .buffers import Buffers
+from .buffers import WITHHELD, Buffers
 from .context import Item, Offer, Pack
 from .cursor import Cursor, joined
 from .finder import Finder
@@ -73,7 +74,8 @@ class Packer:
         hits = [hit for hit in found.hits if hit.path not in rules.FILES]
         head, notes = await self.standing(self.home(cursor), request.text, earlier)
         mentioned, missing = await self._mentioned(request, budget)
-        here = [around(cursor, request.selection, min(budget, fresh))] if cursor else []
+        shown = cursor and self._buffers.refusal(cursor.uri) not in WITHHELD
+        here = [around(cursor, request.selection, min(budget, fresh))] if cursor and shown else []
         asked = here + mentioned if request.selection else mentioned + here
         retrieved = [retrieved_item(hit.root, hit.path, hit.chunk) for hit in hits]
         stable = await self.unchanged(stable)
@@ -102,6 +104,7 @@ class Packer:
         It is quicker if `likely` is the text's digest.
         """
         with suppress(FileNotFoundError, Skipped):
+            check_name(path, self._ignore(root))
             if document := self._buffers.files(root).get(path):
                 return check_text(document.text)
             return await asyncio.to_thread(read_text, root, path, likely)
@@ -113,6 +116,10 @@ class Packer:
             if digest(await self.text(Path(stable.owner), file.path, file.digest)) != file.digest:
                 return replace(stable, files=stable.files[:i])
         return stable
+
+    def _ignore(self, root: Path) -> Ignore | None:
+        workspace = self._assistant.workspaces.get(root)
+        return workspace and workspace.ignore
 
     async def _mentioned(self, request: Request, budget: int) -> tuple[list[Item], list[str]]:
         names = list(dict.fromkeys(MENTION.findall(request.text)))[:MAX_MENTIONS]

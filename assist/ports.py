@@ -1,6 +1,6 @@
 """What this layer needs from the process around it."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from dataclasses import dataclass
 from enum import IntEnum
@@ -35,6 +35,11 @@ class Worker(Protocol[Service]):
     @property
     def pid(self) -> int | None: ...
 
+    @property
+    def idle_seconds(self) -> float:
+        """Since its last call ended."""
+        ...
+
     async def call(
         self,
         method: Callable[Concatenate[Service, Arguments], Result],
@@ -55,9 +60,17 @@ class Priority(IntEnum):
     SNAPSHOT = 4
     BACKFILL = 5
     AUDIT = 6
+    UPKEEP = 7  # embedding a save, and compacting: these go on where backfill is paused
 
 
 class Scheduler(Protocol):
+    @property
+    def frugal(self) -> bool:
+        """Whether snapshots and backfill wait for mains power."""
+        ...
+
+    def set_frugal(self, frugal: bool) -> None: ...
+
     @property
     def typing(self) -> bool:
         """Whether another key is likely to come at any moment."""
@@ -91,6 +104,10 @@ class Progress:
     done: int
     total: int
     unit: str
+
+
+# Puts a question to the user, and returns whether the answer is yes.
+Confirm = Callable[[str], Awaitable[bool]]
 
 
 @dataclass(frozen=True)

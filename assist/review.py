@@ -16,11 +16,10 @@ from .packer import Packer, retrieved_item
 from .ports import Refused
 from .router import TIERS, Route
 from .rules import FILES as RULE_FILES
-from .speakers import allowance
+from .speakers import PROMPT_TOKENS, allowance
 from .workspace import Workspace
 
 DIFF_CHARACTERS = 1.2  # in one part, for each token of the budget; the rest is for related code
-PROMPT_TOKENS = 100
 QUERY_CHARACTERS = 4000
 SIMILAR_HITS = 4  # code that may need the same change
 TASK = (

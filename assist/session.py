@@ -1,12 +1,16 @@
 """One window: its folders, its unsaved buffers, and the requests that it can make."""
 
 import asyncio
+import time
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from pathspec import GitIgnoreSpec
 
-from ..index.files import Skipped, check_text, read_text
+from ..index.files import MAX_FILE_BYTES, Skipped, check_text, read_text
+from ..index.secrets import without_keys
 from .activity import Observed, spawn
 from .assistant import Assistant
 from .buffers import Buffers, Related
@@ -15,8 +19,8 @@ from .cursor import Cursor
 from .documents import Document, Point
 from .finder import Finder
 from .packer import Packer
-from .ports import Listener, Refused
-from .settings import Settings
+from .ports import Confirm, Listener, Refused
+from .settings import Settings, apply
 from .site import Others
 from .warming import Warmer
 from .workspace import Workspace
@@ -28,6 +32,8 @@ class Session:
     def __init__(self, assistant: Assistant, listener: Listener) -> None:
         self._assistant, self._listener = assistant, listener
         self.settings: Settings = assistant.settings
+        self._overrides: dict[str, Any] = {}  # the editor's own settings
+        self.confirm: Confirm | None = None  # if the editor wants to be asked before a download
         self.folders: dict[Path, Workspace] = {}  # by the path that the editor gave
         self._refusals: dict[Path, str] = {}
         self.buffers = Buffers(lambda: self.workspaces)
@@ -49,12 +55,22 @@ class Session:
         self._completer.stop()
         self._warmer.stop()
         self._assistant.sessions.remove(self)
+        self._assistant.last_left = time.monotonic()
         for observed in (*self._observed, *self.workspaces):
             observed.leave(self._listener)
         for uri in list(self._edited):
             self._mark(uri, False)
         if self.buffers:
             self._assistant.usage.save()
+
+    def configure(self, overrides: dict[str, Any] | None = None) -> list[str]:
+        """Lay the editor's settings, or its last ones, over the user's; returns their problems."""
+        self._overrides = self._overrides if overrides is None else overrides
+        self.settings, problems = apply(
+            self._assistant.settings, self._overrides, "Editor settings", from_editor=True
+        )
+        self._assistant.review_power()
+        return problems
 
     def add_folder(self, folder: Path) -> None:
         try:
@@ -64,6 +80,7 @@ class Session:
             self._listener.warn(str(refusal))
             return
         self.folders[folder].listen(self._listener)
+        self._assistant.changed()
         self.buffers.folders_changed()
 
     def remove_folder(self, folder: Path) -> None:
@@ -71,6 +88,7 @@ class Session:
         workspace = self.folders.pop(folder, None)
         if workspace and workspace not in self.workspaces:
             workspace.leave(self._listener)
+        self._assistant.changed()
         self.buffers.folders_changed()
 
     def usable_workspaces(self) -> list[Workspace]:
@@ -84,7 +102,7 @@ class Session:
         spawn(self._compare(document))
         if self._assistant.memory.everywhere is None:
             spawn(self._assistant.memory.refresh(None))
-        self._assistant.model.start()
+        self._assistant.model.start(self.confirm)
 
     def edited(self, uri: str) -> None:
         self._mark(uri, True)
@@ -128,6 +146,7 @@ class Session:
                 await workspace.sync(embeddings)
                 await self._assistant.memory.refresh(workspace)
             if model:
+                await self._assistant.model.settle()
                 for one in self._assistant.models:
                     await one.sync(self.workspaces)
                 await self._warmer.until(lambda: self._warmer.idle)
@@ -150,7 +169,11 @@ class Session:
     async def _compare(self, document: Document) -> None:
         """A buffer may differ from its file from the start."""
         workspace, path = self.buffers.place(document.uri)
-        if workspace and await asyncio.to_thread(_differs, workspace.root, path, document.text):
+        if (
+            workspace
+            and document.size <= MAX_FILE_BYTES
+            and await asyncio.to_thread(_differs, workspace.root, path, document.text)
+        ):
             self._mark(document.uri, True)
 
     def _completable(self, uri: str, point: Point) -> Cursor | None:
@@ -161,11 +184,20 @@ class Session:
             with suppress(ValueError):  # a malformed pattern matches nothing, as in git
                 if GitIgnoreSpec.from_lines(settings.disabled_paths).match_file(cursor.path):
                     return None
-        return cursor
+        self._assistant.model.start(self.confirm)
+        return _without_keys(cursor)
 
     def _others(self, cursor: Cursor) -> Others:
         files = self.buffers.files(cursor.workspace.root) if cursor.workspace else {}
         return {path: document.lines for path, document in files.items() if path != cursor.path}
+
+
+def _without_keys(cursor: Cursor) -> Cursor | None:
+    """A prompt has only some of the lines, which might be the middle of a private key."""
+    if "PRIVATE KEY" not in (text := "\n".join(cursor.lines)):
+        return cursor
+    lines = without_keys(text).split("\n")
+    return replace(cursor, lines=lines) if lines[cursor.row] == cursor.lines[cursor.row] else None
 
 
 def _differs(root: Path, path: str, text: str) -> bool:

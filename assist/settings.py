@@ -11,12 +11,25 @@ def _setting(default: Any, expects: str, accepts: Any, editor: bool = True) -> A
     return field(default=default, metadata={"expects": expects, "ok": accepts, "editor": editor})
 
 
+def _is_text(value: Any) -> bool:
+    return isinstance(value, str) and "\0" not in value
+
+
 def _is_names(value: Any) -> bool:
     return isinstance(value, list) and all(isinstance(item, str) for item in value)
 
 
+def _switch(editor: bool) -> Any:
+    return _setting(False, "true or false", lambda v: isinstance(v, bool), editor)
+
+
+def _minutes(default: float) -> Any:
+    expects = "a number of minutes, or 0 for never"
+    return _setting(default, expects, lambda v: type(v) in (int, float) and 0 <= v < 10**6, False)
+
+
 def _name(default: str) -> Any:
-    return _setting(default, "a string", lambda v: isinstance(v, str) and (v or not default), False)
+    return _setting(default, "a string", lambda v: _is_text(v) and (v or not default), False)
 
 
 def _count(default: int | None, least: int, most: int, editor: bool = False) -> Any:
@@ -73,7 +86,11 @@ class Settings:
     power: str = _setting(
         "auto", "auto, mains or battery", ("auto", "mains", "battery").__contains__
     )
-    completion_list: bool = _setting(False, "true or false", lambda v: isinstance(v, bool))
+    completion_list: bool = _switch(editor=True)
+    offline: bool = _switch(editor=False)
+    unload_minutes: float = _minutes(10)
+    release_minutes: float = _minutes(10)
+    exit_minutes: float = _minutes(30)
 
 
 S = TypeVar("S", Settings, Endpoint)
@@ -87,7 +104,7 @@ def apply(
     problems: list[str] = []
     for key, value in values.items():
         if key not in known:
-            problems.append(f"{source}: there is no setting {key!r}.")
+            problems.append(f"{source}: there is no setting {key[:80]!r}.")
         elif from_editor and not known[key]["editor"]:
             problems.append(f"{source}: {key!r} can be set only in config.toml.")
         elif not known[key]["ok"](value):

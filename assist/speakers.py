@@ -12,7 +12,7 @@ from ..kvcache.dialogue import Dialogue
 from ..kvcache.host import Host, Loaded
 from ..kvcache.prompt import Stable
 from .model import MAX_CRASHES, Model
-from .ports import Priority, Progress, Refused, Scheduler, WorkerDied
+from .ports import Confirm, Priority, Progress, Refused, Scheduler, WorkerDied
 from .workspace import Workspace
 
 # How long the local model may spend on retrieved code before it starts to answer.
@@ -20,6 +20,7 @@ READING_SECONDS = {"hot": 3.0, "warm": 15.0}
 LONG_PROMPT_SLOWDOWN = 1.8  # against the short prompt that the calibration times
 BATCH_SECONDS = 0.2  # a keystroke does not wait for it, since it has a worker of its own
 QUIET_SECONDS = 1.0  # of reading, after which progress is shown
+PROMPT_TOKENS = 100  # kept free for the wording of a review's or an audit's task
 FRAME_TOKENS = 8  # that a template puts around one message
 
 
@@ -29,6 +30,7 @@ class Audience:
     progress: Callable[[Progress], None] = lambda progress: None
     priority: Priority = Priority.CHAT
     stop: str = ""  # the answer is over once it contains this
+    confirm: Confirm | None = None  # asked before a model is downloaded
 
 
 @dataclass(frozen=True)
@@ -99,7 +101,7 @@ class LocalSpeaker:
         """Each call says all that the worker needs, so a new one can take over mid-answer."""
         model = self._model
         for _ in range(MAX_CRASHES):
-            await model.until(lambda: model.settled)
+            await model.settle()
             with suppress(WorkerDied):
                 async with self._scheduler.turn(priority):
                     if model.loaded:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ..index.ignore import Ignore
 from ..index.messages import Counts, RecallUpdate
 from ..index.recall import file_weights
 from ..index.segments import Segment
@@ -18,6 +19,8 @@ from .rules import Rule
 
 SETTLE_SECONDS = 0.03  # a save is often several writes
 MAX_FAILURES = 3
+MAX_DEATHS = 8  # of the worker, in a row and with nothing set aside
+FIRST_RETRY, LAST_RETRY = 5, 600  # seconds after giving up, as on a full disk
 QUIET_SECONDS = 10  # without a change, before the store is compacted
 EMBEDDER_LOAD_SECONDS = 3  # any longer is a download, which need not hold up other work
 REPORTED = 20  # files or chunks; less work than this is not worth a progress bar
@@ -41,6 +44,9 @@ class Workspace(Observed):
         self.edited = Counter[str]()  # how many windows have unsaved changes to each file
         self.rules: tuple[Rule, ...] | None = None  # once they have been read
         self.error: str | None = None
+        self.ignore: Ignore | None = None  # for open buffers, once it has been read
+        self.deaths = 0
+        self._has_told = False  # of that error
         self._worker, self._scheduler, self._open_paths = worker, scheduler, open_paths
         self._recency: dict[str, float] = {}
         self._segments: list[Segment] = []
@@ -49,7 +55,9 @@ class Workspace(Observed):
         self.embedder_error: str | None = None
         self._asked, self._answered = 1, 0  # requests to look for changes, and the last one met
         self._totals: dict[str, int] = {}
-        self._tasks = [spawn(self._keep_updated()), spawn(self._keep_embedded())]
+        self._tasks = [
+            spawn(work()) for work in (self._keep_updated, self._keep_embedded, self._keep_tidy)
+        ]
 
     @property
     def searchable(self) -> bool:
@@ -59,11 +67,17 @@ class Workspace(Observed):
     def scanning(self) -> bool:
         return not self.searchable and not self.error
 
+    @property
+    def paused(self) -> bool:
+        """Whether embedding waits for mains power."""
+        return self._scheduler.frugal and self.counts.pending > REPORTED
+
     async def close(self) -> None:
         for task in self._tasks:
             task.cancel()
         if self._opened:
-            await self._worker.call(Indexer.close, self.root)
+            with suppress(WorkerDied):
+                await self._worker.call(Indexer.close, self.root)
 
     def wake(self, rescan: bool = False) -> None:
         self._rescan |= rescan
@@ -74,6 +88,10 @@ class Workspace(Observed):
         """The worker has lost this workspace, or its store."""
         self._opened = self._has_embedder = False
         self.wake()
+
+    def power_changed(self) -> None:
+        if self.paused:  # a progress bar should not stand still for hours
+            self._report("Embedding", 0, "chunks")
 
     def mark_edited(self, path: str, windows: int) -> None:
         self.edited += Counter({path: windows})
@@ -111,22 +129,36 @@ class Workspace(Observed):
         ]
 
     async def _keep_updated(self) -> None:
-        failures = 0
+        failures, retry = 0, FIRST_RETRY
         while True:
-            await self.until(lambda: self.scanning)
+            try:
+                async with asyncio.timeout(retry if self.error else None):
+                    await self.until(lambda: self.scanning)
+            except TimeoutError:
+                self.error, retry = None, min(2 * retry, LAST_RETRY)
             await asyncio.sleep(SETTLE_SECONDS)
             try:
-                await self._update(erase=failures == MAX_FAILURES - 1)
-                failures = 0
-            except (WorkerFailed, OSError) as error:
-                self._opened = False
-                failures += 1
-                if failures == MAX_FAILURES:
-                    failures, self.error = 0, f"Cannot index {self.root}: {error}"
-                    self.warn(self.error)
+                await self._update(failures == MAX_FAILURES - 1 or self.deaths == MAX_DEATHS - 1)
+                failures, self.deaths, retry, self._has_told = 0, 0, FIRST_RETRY, False
+            except (Refused, OSError) as error:
+                broke = isinstance(error, WorkerFailed | OSError)
+                self._opened &= not broke
+                self.deaths += isinstance(error, WorkerDied)
+                failures += not isinstance(error, WorkerDied)
+                if not broke or failures == MAX_FAILURES or self.deaths == MAX_DEATHS:
+                    failures = self.deaths = 0
+                    self._give_up(error)
             self.changed()
 
+    def _give_up(self, error: Exception) -> None:
+        self.error = f"Cannot index {self.root}: {error}"
+        if not self._has_told:
+            self._has_told = True
+            self.warn(f"Cannot index {self.root}", f": {error}")
+
     async def _update(self, erase: bool) -> None:
+        if not self.ignore or await asyncio.to_thread(self.ignore.is_outdated):
+            self.ignore = await asyncio.to_thread(Ignore, self.root)
         if erase:  # the store may be damaged in a way that opening it does not show
             await self._worker.call(Indexer.erase, self.root)
         if not self._opened:
@@ -139,6 +171,8 @@ class Workspace(Observed):
             async with self._scheduler.turn(priority):
                 asked, rescan, self._rescan = self._asked, self._rescan, False
                 update = await self._worker.call(Indexer.update, self.root, rescan)
+            if update.refusal:
+                raise Refused(update.refusal)
             self.counts, self._recency = update.counts, update.recency
             self._report("Indexing", self.counts.unread, "files")
             if update.recall:
@@ -155,19 +189,20 @@ class Workspace(Observed):
 
     async def _keep_embedded(self) -> None:
         def has_work() -> bool:
-            wanted = self.counts.pending or self.counts.untidy or not self._has_embedder
+            wanted = self.counts.pending or not self._has_embedder
             return self.searchable and bool(wanted) and not self.embedder_error
 
         failures = 0
         while True:
             await self.until(has_work)
+            before = self.embedded
             try:
                 await (self._embed_some() if self._has_embedder else self._load_embedder())
-                failures = 0 if self._has_embedder and not self.counts.pending else failures
+                failures = 0 if self.embedded > before else failures
             except WorkerFailed as error:
+                died = isinstance(error, WorkerDied)
                 failures += 1
-                had_embedder = self._has_embedder or isinstance(error, WorkerDied)
-                if had_embedder and failures < MAX_FAILURES:
+                if failures < (MAX_DEATHS if died else MAX_FAILURES * self._has_embedder):
                     self.reopen()
                 else:
                     failures, self.embedder_error = 0, str(error)
@@ -182,22 +217,27 @@ class Workspace(Observed):
         self._has_embedder = True
 
     async def _embed_some(self) -> None:
-        if not self.counts.pending:
-            asked = self._asked
-            with suppress(TimeoutError):
-                async with asyncio.timeout(QUIET_SECONDS):
-                    return await self.until(lambda: self._asked != asked)
-        async with self._scheduler.turn(Priority.BACKFILL):
-            if not self.searchable or not self._has_embedder:
+        many = self.counts.pending > REPORTED
+        async with self._scheduler.turn(Priority.BACKFILL if many else Priority.UPKEEP):
+            if not self.searchable or not self._has_embedder or not self.counts.pending:
                 return
-            if self.counts.pending:
-                self._report("Embedding", self.counts.pending, "chunks")
-                first = [*self._open_paths(self.root), *self._recency]
-                done, self.counts = await self._worker.call(Indexer.embed, self.root, first)
-                self.embedded += done
-            else:
-                self.counts = await self._worker.call(Indexer.compact, self.root)
+            self._report("Embedding", self.counts.pending, "chunks")
+            first = [*self._open_paths(self.root), *self._recency]
+            done, self.counts = await self._worker.call(Indexer.embed, self.root, first)
+            self.embedded += done
         self._report("Embedding", self.counts.pending, "chunks")
+
+    async def _keep_tidy(self) -> None:
+        while True:
+            await self.until(lambda: self.searchable and self.counts.untidy)
+            seen = self._asked, self.embedded
+            await asyncio.sleep(QUIET_SECONDS)
+            async with self._scheduler.turn(Priority.UPKEEP):
+                if self.searchable and seen == (self._asked, self.embedded):
+                    try:
+                        self.counts = await self._worker.call(Indexer.compact, self.root)
+                    except WorkerFailed:
+                        self.reopen()
 
     def _report(self, verb: str, left: int, unit: str) -> None:
         total = max(self._totals.pop(verb, 0), left)

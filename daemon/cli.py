@@ -13,9 +13,9 @@ from ..index.files import MAX_FILE_BYTES, decode
 from ..kvcache import models
 from ..lsp.address import VERSION, Unreachable, address
 from ..lsp.forwarder import forward
-from . import cli_chat, cli_memory, display, lock
+from . import cli_chat, cli_memory, cli_setup, display, lock
 from .commands import OPTIONS, POLL_SECONDS, AsJson, connected, print_json, reporting, workspace
-from .config import folders
+from .config import folders, load_settings
 from .entry import DAEMON_COMMAND
 
 STATUS_SECONDS = 1
@@ -26,6 +26,7 @@ app.add_typer(models_app, name="models")
 cache_app = typer.Typer(pretty_exceptions_enable=False)
 app.add_typer(cache_app, name="cache")
 app.add_typer(cli_chat.app)
+app.add_typer(cli_setup.app)
 app.add_typer(cli_memory.app, name="memory")
 
 
@@ -49,11 +50,13 @@ def lsp(stdio: Annotated[bool, typer.Option("--stdio", help="The default.")] = F
 
 
 @app.command()
-def daemon() -> None:
+def daemon(
+    replace: Annotated[bool, typer.Option("--replace", help="Take over from another.")] = False,
+) -> None:
     """Run the daemon in the foreground."""
     from .start import run
 
-    raise typer.Exit(run(detached=False))
+    raise typer.Exit(run(detached=False, replace=replace))
 
 
 @app.command()
@@ -81,7 +84,7 @@ def index(path: Annotated[Path, typer.Argument()] = Path(), as_json: AsJson = Fa
         client.request("warmline/sync")
         # Waiting in `sync` would make the work stop yielding to someone who is typing.
         while (root := client.request("warmline/status")["roots"][0])["pending"]:
-            if root["error"] or root["embedderError"]:
+            if root["error"] or root["embedderError"] or root["paused"]:
                 break
             time.sleep(POLL_SECONDS)
         client.request("warmline/sync", embeddings=True)
@@ -178,7 +181,9 @@ def pull(name: Annotated[str, typer.Argument()] = "default") -> None:
             bars.show(file, file, 100 * done / max(total, 1), f"{done >> 20:,} MB")
 
         profile = models.default_profile().name if name == "default" else name
-        path = models.obtain(profile, folders().models, progress)
+        places = folders()
+        offline = load_settings(places.config)[0].offline
+        path = models.obtain(profile, places.models, progress, offline)
     print(path)
 
 

@@ -1,16 +1,17 @@
 """Where Warmline keeps things, and the user's own settings."""
 
 import os
-import tomllib
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import platformdirs
 
 from ..assist.settings import Settings, apply
-from ..index.files import decode
 from ..kvcache.models import CPU_DEFAULT, GPU_DEFAULT
 from ..lsp.address import home
+from . import toml
+
+MAX_PROBLEMS = 10
 
 # These are base models, which complete code but do not answer questions.
 CHAT_MODELS = dict.fromkeys((CPU_DEFAULT.name, GPU_DEFAULT.name), "default")
@@ -38,20 +39,22 @@ def folders() -> Folders:
     )
 
 
-def load_settings(file: Path) -> tuple[Settings, list[str]]:
-    """The settings, and a message for each thing in the file that could not be applied."""
-    try:
-        settings, problems = apply(Settings(), tomllib.loads(decode(file.read_bytes())), str(file))
-    except FileNotFoundError:
-        settings, problems = Settings(), []
-    except (OSError, tomllib.TOMLDecodeError) as error:
-        settings, problems = Settings(), [f"{file} is ignored: {error}"]
+def load_settings(file: Path, cwd: Path | None = None) -> tuple[Settings, list[str]]:
+    """The settings, and a message for each thing in the file that could not be applied.
+
+    A path in WARMLINE_MODEL is taken from `cwd`.
+    """
+    values, problems = toml.read(file)
+    settings, more = apply(Settings(), values, str(file))
+    problems += more
+    if len(problems) > MAX_PROBLEMS:
+        problems[MAX_PROBLEMS:] = [f"{file} has {len(problems) - MAX_PROBLEMS:,} more mistakes."]
     chosen = os.environ.get("WARMLINE_MODEL")
-    model = _located(chosen, Path.cwd()) if chosen else _located(settings.model, file.parent)
+    model = _located(chosen, cwd or Path.cwd()) if chosen else _located(settings.model, file.parent)
     chat_model = _located(settings.chat_model, file.parent) or CHAT_MODELS.get(model, model)
     return replace(settings, model=model, chat_model=chat_model), problems
 
 
 def _located(model: str, base: Path) -> str:
     is_path = model.endswith(".gguf") or os.sep in model
-    return str(base / Path(model).expanduser()) if is_path else model
+    return str(base / os.path.expanduser(model)) if is_path else model

@@ -3,10 +3,11 @@
 import math
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import psutil
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
 from rich.syntax import Syntax
@@ -98,12 +99,16 @@ def root_summary(root: Json) -> str:
     summary = f"{root['files']:,} files, {root['chunks']:,} chunks, {root['embedded']:,} embedded"
     if skipped := ", ".join(f"{n:,} {reason}" for reason, n in sorted(root["skipped"].items())):
         summary += f"; skipped {skipped}"
+    summary += " (embedding waits for mains power)" * root["paused"]
     return root["error"] or summary + (" (scanning)" if root["scanning"] else "")
 
 
 def status(state: Json) -> None:
     model, counters, completions = state["model"], state["counters"], state["completions"]
-    rows = [("Daemon", f"{state['version']}, pid {state['pid']}, {state['clients']} connected")]
+    style = "bold yellow" if state["state"] == "limited" else "bold green"
+    out.print(Text.assemble((f"{state['state'].capitalize():<13}", style), plain(state["detail"])))
+    windows = f"{state['clients'] - 1} other connections, {_megabytes(state['pids']):,} MB"
+    rows = [("Daemon", f"{state['version']}, pid {state['pid']}, {windows}")]
     where = " on the GPU" if model["gpu"] else ""
     rows.append(("Model", model["error"] or f"{model['name']}: {model['state']}{where}"))
     chat = state["chatModel"]
@@ -124,6 +129,23 @@ def status(state: Json) -> None:
     rows.append(("Since start", f"{embedded:,} chunks embedded, {prefilled:,} tokens prefilled"))
     for label, value in rows:
         out.print(Text.assemble((f"{label:<13}", "bold"), plain(value)))
+
+
+def _megabytes(pids: list[int]) -> int:
+    total = 0
+    for pid in pids:
+        with suppress(psutil.Error):
+            total += psutil.Process(pid).memory_info().rss
+    return total >> 20
+
+
+def findings(found: list[Json]) -> None:
+    styles = {"ok": "green", "note": "yellow", "fault": "bold red"}
+    for one in found:
+        level = (f"{one['level']:<6}", styles[one["level"]])
+        out.print(Text.assemble(level, (f"{one['check']:<11}", "bold"), plain(one["detail"])))
+        if one["remedy"]:
+            out.print(f"{'':17}{plain(one['remedy'])}")
 
 
 def snapshot_summary(snapshot: Json) -> str:

@@ -14,11 +14,14 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from . import logs
+
 log = logging.getLogger(__name__)
 
 LENGTH = struct.Struct("<I")
 GC_ALLOCATIONS = 50_000  # an index is many small objects, and hardly a cycle
-LOG_FORMAT = "%(asctime)s %(process)d %(levelname)s %(name)s: %(message)s"
+# With their defaults, glibc and Arrow keep about 55 MB that the index worker has freed.
+ALLOCATORS = {"MALLOC_ARENA_MAX": "2", "ARROW_DEFAULT_MEMORY_POOL": "system"}
 
 
 class Launched(NamedTuple):
@@ -37,6 +40,7 @@ def launch(niceness: int, lock: int, *modules: str) -> Launched:
         process = subprocess.Popen(
             [sys.executable, "-P", "-m", *arguments],
             cwd="/",
+            env=ALLOCATORS | os.environ,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
@@ -74,7 +78,7 @@ def serve(connection: socket.socket) -> None:
             send("error", call, str(error) or type(error).__name__)
 
     factory, arguments, log_file = receive()
-    os.dup2(os.open(log_file, os.O_WRONLY | os.O_APPEND | os.O_CREAT), sys.stderr.fileno())
+    logs.redirect(log_file)
     service = factory(lambda *event: send("event", 0, event), *arguments)
     # Each of the service's lanes is a thread for slow methods. All others run on this one.
     lanes: dict[str, ThreadPoolExecutor] = {}
@@ -89,7 +93,7 @@ def serve(connection: socket.socket) -> None:
 
 
 if __name__ == "__main__":
-    logging.basicConfig(format=LOG_FORMAT)
+    logs.configure()
     os.nice(int(sys.argv[2]))
     gc.disable()
     for module in sys.argv[3:]:

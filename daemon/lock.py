@@ -4,21 +4,46 @@ import fcntl
 import os
 import signal
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 import psutil
 
-from ..lsp.address import Unreachable
+from ..lsp.address import VERSION, Address, Unreachable, listening, release
 
-PREDECESSOR_SECONDS = 5  # for the workers of a killed daemon to notice and go
+PREDECESSOR_SECONDS = 15  # for the workers of a killed daemon to notice and go
 STOP_SECONDS = 10
 
 
-def acquire(path: Path) -> int:
-    """The descriptor that holds the lock."""
+def succeed(where: Address, replace: bool) -> int:
+    """Take the lock, from a running daemon if that is older or `replace` says so."""
+    running = listening(where)
+    if running and not replace and max(running) >= release(VERSION):
+        pid = where.lock.read_text(errors="replace")
+        raise Unreachable(f"Another daemon is running (pid {pid}); see `warmline stop`.")
+    if not replace:  # a client that starts a daemon holds the start lock for it
+        return _displace(where, running)
+    with where.start_lock.open("w") as starting:
+        fcntl.flock(starting, fcntl.LOCK_EX)
+        return _displace(where, listening(where))
+
+
+def _displace(where: Address, running: dict[tuple[int, ...], Path]) -> int:
+    if running:
+        stop_holder(where.lock)
+    held = acquire(where.lock, lambda: bool(listening(where)))
+    for version, socket in running.items():
+        if version < release(VERSION):  # its editors know no other socket
+            socket.unlink(missing_ok=True)
+            socket.symlink_to(where.socket.name)
+    return held
+
+
+def acquire(path: Path, is_lost: Callable[[], bool] = bool) -> int:
+    """The descriptor that holds the lock. `is_lost` says that a rival has it, and will keep it."""
     descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
-    if not _take(descriptor, PREDECESSOR_SECONDS):
+    if not _take(descriptor, PREDECESSOR_SECONDS, is_lost):
         raise Unreachable(
             f"Another daemon is running (pid {_pid(descriptor)}); see `warmline stop`."
         )
@@ -49,13 +74,13 @@ def stop_holder(path: Path) -> bool:
     return True
 
 
-def _take(descriptor: int, seconds: float) -> bool:
+def _take(descriptor: int, seconds: float, is_lost: Callable[[], bool] = bool) -> bool:
     deadline = time.monotonic() + seconds
     while True:
         with suppress(BlockingIOError):
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
             return True
-        if time.monotonic() >= deadline:
+        if time.monotonic() >= deadline or is_lost():
             return False
         time.sleep(0.01)
 

@@ -4,6 +4,7 @@ llama.cpp's threads run many times slower beside any other load, so nothing over
 """
 
 import asyncio
+import math
 import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
@@ -17,13 +18,16 @@ PAUSE_SECONDS = {
     Priority.SNAPSHOT: 1.0,
     Priority.BACKFILL: 2.5,
     Priority.AUDIT: 2.5,
+    Priority.UPKEEP: 2.5,
 }
+MAINS_ONLY = (Priority.SNAPSHOT, Priority.BACKFILL)
+_ORDER = sorted(Priority, key=lambda priority: (priority == Priority.AUDIT, priority))
 
 
 class Scheduler:
     def __init__(self) -> None:
         self._waiting: list[tuple[Priority, asyncio.Future[None]]] = []
-        self._busy = False
+        self.frugal = self._busy = False
         self._foreground = self._hurried = 0
         self._last_key = self._last_sign = float("-inf")
         self._timer: asyncio.Handle | None = None
@@ -31,6 +35,11 @@ class Scheduler:
     @property
     def typing(self) -> bool:
         return time.monotonic() - self._last_key < TYPING_SECONDS
+
+    def set_frugal(self, frugal: bool) -> None:
+        if frugal != self.frugal:
+            self.frugal = frugal
+            self._review()
 
     def key_pressed(self) -> None:
         self._last_key = self._last_sign = time.monotonic()
@@ -82,11 +91,13 @@ class Scheduler:
         waits = [self._wait(priority) for priority, _ in self._waiting]
         if due := [entry for entry, wait in zip(self._waiting, waits, strict=True) if wait <= 0]:
             self._busy = True
-            min(due, key=lambda entry: entry[0])[1].set_result(None)
-        else:
+            min(due, key=lambda entry: _ORDER.index(entry[0]))[1].set_result(None)
+        elif min(waits) < math.inf:
             self._review(min(waits) + 0.001)
 
     def _wait(self, priority: Priority) -> float:
+        if self.frugal and priority in MAINS_ONLY and not self._hurried:
+            return math.inf
         # One who has asked a question is waiting too, so only real keys hold the answer up.
         last = self._last_key if priority == Priority.CHAT else self._last_sign
         return 0 if self._hurried else last + PAUSE_SECONDS.get(priority, 0) - time.monotonic()

@@ -1,23 +1,25 @@
 """The daemon's first moments. The index worker's imports take longest, so they start first."""
 
 import gc
-import logging
 import os
 import sys
 
 from ..lsp.address import Unreachable, address
-from . import host, lock
+from . import host, lock, logs
 
 INDEX_NICENESS = 10
 
 
-def run(detached: bool) -> int:
-    """Serve until stopped; returns the exit status. A detached daemon logs to a file."""
+def run(detached: bool, replace: bool = False) -> int:
+    """Serve until stopped; returns the exit status. A detached daemon logs to a file.
+
+    A daemon of an older version is always replaced, and with `replace`, any other.
+    """
     os.umask(0o077)
-    logging.basicConfig(format=host.LOG_FORMAT)
+    logs.configure()
     try:
         where = address()
-        held = lock.acquire(where.lock)
+        held = lock.succeed(where, replace)
         index = host.launch(INDEX_NICENESS, held, "warmline.index.search")
         gc.disable()  # imports make no garbage; `serve` turns it on again
         from .server import serve

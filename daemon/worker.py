@@ -29,19 +29,31 @@ class WorkerProcess(Generic[Service]):
         log_file: Path,
         lock: int,
         first: host.Launched | None = None,
+        niceness: int = 0,
     ) -> None:
         """`first` is a process that was launched ahead; later ones get its niceness."""
         self.on_event: Callable[..., None] = lambda *event: None
         self.on_death: Callable[[], None] = lambda: None
         self._service, self._arguments = service, arguments
         self._log_file, self._lock, self._first = log_file, lock, first
-        self._niceness = first.niceness if first else 0
+        self._niceness = first.niceness if first else niceness
         self._process = first.process if first else None
         self._writer: asyncio.StreamWriter | None = None
         self._starting: asyncio.Task[None] | None = None
         self._calls: dict[int, asyncio.Future[Any]] = {}
         self._ids = itertools.count(1)
         self._backoff = 0.0
+        self._listening: asyncio.Task[None] | None = None
+        self._used = time.monotonic()
+
+    @property
+    def idle_seconds(self) -> float:
+        return 0 if self._calls else time.monotonic() - self._used
+
+    def reconfigure(self, arguments: tuple[Any, ...]) -> bool:
+        """Gives the next process other arguments; returns whether they differ."""
+        before, self._arguments = self._arguments, arguments
+        return before != arguments
 
     @property
     def pid(self) -> int | None:
@@ -53,6 +65,7 @@ class WorkerProcess(Generic[Service]):
         *args: Arguments.args,
         **kwargs: Arguments.kwargs,
     ) -> Result:
+        self._used = time.monotonic()
         while not self._writer:
             if not self._starting or self._starting.done():
                 self._starting = spawn(self._start())
@@ -65,12 +78,15 @@ class WorkerProcess(Generic[Service]):
             return await reply
         finally:
             del self._calls[call]
+            self._used = time.monotonic()
 
     async def stop(self) -> None:
         if process := self._process:
-            self._process = None
+            self._process = self._first = None
             process.kill()
             await asyncio.to_thread(process.wait)
+            if self._listening:
+                await asyncio.wait([self._listening])
 
     async def _start(self) -> None:
         await asyncio.sleep(self._backoff)
@@ -79,7 +95,7 @@ class WorkerProcess(Generic[Service]):
         self._process = process
         reader, self._writer = await asyncio.open_unix_connection(sock=ours, limit=2**22)
         self._writer.write(host.pack((self._service, self._arguments, self._log_file)))
-        spawn(self._listen(reader, self._writer, process))
+        self._listening = spawn(self._listen(reader, self._writer, process))
 
     async def _listen(
         self,
@@ -97,7 +113,8 @@ class WorkerProcess(Generic[Service]):
         self._writer = self._process = None
         if time.monotonic() - started > HEALTHY_SECONDS:
             self._backoff = 0.0
-        self._backoff = min(max(2 * self._backoff, FIRST_BACKOFF), MAX_BACKOFF)
+        if crashed:
+            self._backoff = min(max(2 * self._backoff, FIRST_BACKOFF), MAX_BACKOFF)
         name = self._service.__name__
         for reply in self._calls.values():
             if not reply.done():

@@ -8,9 +8,10 @@ import numpy as np
 from pathspec import GitIgnoreSpec
 from rank_bm25 import BM25L
 
-from .chunks import Chunk, chunk
+from .chunks import Chunk
 from .files import Skipped, check_name, check_text
 from .messages import Query
+from .quarantine import guarded_chunks
 from .repository import Repository
 from .syntax import language_of
 from .terms import WORD, coverage, keywords, names_in, terms
@@ -101,7 +102,7 @@ def gather(repository: Repository, query: Query, question: Question) -> list[Can
 def buffer_chunks(path: str, text: str) -> list[Chunk]:
     try:
         check_name(path)
-        return chunk(path, check_text(text))
+        return guarded_chunks(path, check_text(text))
     except Skipped:
         return []
 

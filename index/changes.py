@@ -25,9 +25,7 @@ def changes(
     skipped: dict[str, str] = {}
     for path in paths:
         try:
-            if ignore.excludes(path):
-                raise Skipped("ignored")
-            check_name(path)
+            check_name(path, ignore)
             before, after = (_text(root, side, path) for side in (old, new))
         except Skipped as reason:
             skipped[path] = str(reason)

@@ -32,8 +32,12 @@ def _prose(text: str, limit: int) -> str:
     return " ".join(SUBWORD.findall(text[: limit * 20])[:limit])
 
 
+def is_downloaded(name: str, models: Path) -> bool:
+    return any(Path(_folder(name, models)).rglob("*.onnx"))
+
+
 class Embedder:
-    def __init__(self, name: str, models: Path) -> None:
+    def __init__(self, name: str, models: Path, offline: bool = False) -> None:
         """`name` is one of fastembed's own, or `repository:file.onnx` for a mean-pooled model."""
         os.environ["TQDM_DISABLE"] = "1"  # its bars would end up in the log
         from fastembed import TextEmbedding
@@ -43,7 +47,9 @@ class Embedder:
         if file and all(known["model"] != name for known in TextEmbedding.list_supported_models()):
             source = ModelSource(hf=repository)
             TextEmbedding.add_custom_model(name, PoolingType.MEAN, True, source, 0, file)
-        self._model = TextEmbedding(name, _folder(name, models), THREADS, cuda=False)
+        self._model = TextEmbedding(
+            name, _folder(name, models), THREADS, cuda=False, local_files_only=offline
+        )
 
     def embed(self, text: str) -> np.ndarray:
         """One text at a time: a quantized model's output varies with the rest of a batch."""
@@ -52,7 +58,7 @@ class Embedder:
 
 
 class Reranker:
-    def __init__(self, name: str, models: Path) -> None:
+    def __init__(self, name: str, models: Path, offline: bool = False) -> None:
         """`name` is one of fastembed's own, or a folder with `model.onnx` and its tokenizer."""
         from fastembed.common.model_description import ModelSource
         from fastembed.rerank.cross_encoder import TextCrossEncoder
@@ -60,6 +66,7 @@ class Reranker:
         options: dict[str, Any] = {"specific_model_path": name} if os.path.isdir(name) else {}
         if options:
             TextCrossEncoder.add_custom_model(name, ModelSource(hf=name), "model.onnx")
+        options["local_files_only"] = offline
         self._model = TextCrossEncoder(name, _folder(name, models), THREADS, cuda=False, **options)
 
     def judge(self, question: str, texts: list[str]) -> np.ndarray:

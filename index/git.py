@@ -30,10 +30,25 @@ def exclude_files(root: Path) -> list[Path]:
     """The user's global ignore file, then the repository's private one."""
     config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
     users = _run(root, "config", "--path", "core.excludesFile").strip() or config / "git/ignore"
-    if not (root / ".git").exists():
-        return [root / users]
     private = _run(root, "rev-parse", "--git-path", "info/exclude").strip() or ".git/info/exclude"
     return [root / users, root / private]
+
+
+def place(root: Path) -> tuple[str, Path | None]:
+    """The path of `root` in its repository, with a final slash, and that repository's index.
+
+    A folder that the repository around it ignores is a project of its own, as under a home folder
+    that is kept in git.
+    """
+    lines = _run(root, "rev-parse", "--git-path", "index", "--show-prefix").split("\n")
+    if len(lines) < 3 or (lines[1] and _run(root, "check-ignore", "--no-index", str(root))):
+        return "", None
+    return lines[1], root / lines[0]
+
+
+def tracked_but_ignored(root: Path) -> list[str]:
+    options = ("--cached", "--ignored", "--exclude-standard", "-z")
+    return _run(root, "ls-files", *options).split("\0")[:-1]
 
 
 def compared(root: Path, revision: str | None) -> tuple[str, str | None, list[str]]:

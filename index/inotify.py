@@ -3,6 +3,7 @@
 watchdog has no such option, and one `node_modules` can use up the user's inotify watches.
 """
 
+import errno
 import os
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -13,7 +14,26 @@ from watchdog.observers.inotify import InotifyEmitter, InotifyObserver, InotifyW
 Folders = Callable[[str], Iterable[str]]
 
 
-def pruning_observer(folders: Folders) -> InotifyObserver:
+def pruning_observer(
+    folders: Folders, exhausted: Callable[[OSError], None] = lambda error: None
+) -> InotifyObserver:
+    """`exhausted` hears of a new folder for which no watch is left, which watchdog only logs."""
+
+    class Telling:
+        def __init__(self, inotify: Any) -> None:
+            self._inotify = inotify
+
+        def __getattr__(self, name: str) -> Any:
+            return getattr(self._inotify, name)
+
+        def add_callback(self, *arguments: Any) -> Any:
+            try:
+                return self._inotify.add_callback(*arguments)
+            except OSError as error:
+                if error.errno in (errno.ENOSPC, errno.EMFILE):
+                    exhausted(error)
+                raise
+
     class Group(InotifyWatchGroup):
         def _add_all_callbacks(self, path: bytes) -> None:
             for folder in folders(os.fsdecode(path)):
@@ -25,7 +45,8 @@ def pruning_observer(folders: Folders) -> InotifyObserver:
     class Emitter(InotifyEmitter):
         def on_thread_start(self) -> None:
             path, mask = os.fsencode(self.watch.path), self.get_event_mask_from_filter()
-            self._inotify = Group(self._inotify_fd, path, mask, is_recursive=True)
+            inotify: Any = Telling(self._inotify_fd)
+            self._inotify = Group(inotify, path, mask, is_recursive=True)
 
     observer = InotifyObserver()
     observer._emitter_class = Emitter

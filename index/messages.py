@@ -30,6 +30,7 @@ class Update:
     counts: Counts
     recency: dict[str, float]
     recall: RecallUpdate | None
+    refusal: str = ""  # why the workspace is not indexed
 
 
 @dataclass(frozen=True)

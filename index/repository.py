@@ -9,22 +9,25 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from . import git
+from . import git, secrets
 from .catalog import Catalog
-from .chunks import chunk
-from .files import Skipped, digest, read_text
-from .ignore import RULE_FILES, Ignore
+from .files import Skipped, digest, read_text, stamp
+from .ignore import MAX_FILES, RULE_FILES, Ignore
+from .lookout import Lookout
 from .messages import Counts, FileFacts, RecallUpdate, Update
+from .quarantine import guarded_chunks
 from .saves import MAX_SAVES_AT_ONCE, Saves
 from .segments import SegmentFile, remove_segments, write_segment
 from .store import StoredFile
 from .syntax import is_code
-from .watcher import Watcher
 
-MAX_FILES = 200_000
 BATCH_SECONDS = 0.15
 RACY_NANOSECONDS = 2 * 10**9
 MAX_FRESH_CHARACTERS = 400_000  # the fresh segment is sorted again on every save
+
+
+class TooManyFiles(ValueError):
+    pass
 
 
 class Repository:
@@ -41,7 +44,11 @@ class Repository:
         remove_segments(folder)
         history = git.history(root)
         self.saves = Saves(folder, history)
-        self._folder, self._wake, self._warn = folder, wake, warn
+        self._folder, self._wake, self._tell = folder, wake, warn
+        self._told: set[str] = set()
+        # Stored texts need no second look for secrets, unless more are recognised by now.
+        self._screened = folder / f"screened-{secrets.EDITION}"
+        self._is_screened = self._screened.exists()
         self._lock = threading.Lock()
         self._touched = {""}  # from the watcher's thread
         self._announced: set[str] = set()
@@ -52,13 +59,13 @@ class Repository:
         self._written: dict[str, int] = {}  # likewise, with the time of writing
         self._fresh: set[str] | None = None  # changed since recall's base segment, if there is one
         self._commits = Counter(path for commit in history for path in commit.paths)
+        self._is_refused = False
         self._is_new = not self.catalog.files
         self.ignore = Ignore(root)
-        self._watcher = self._watch()
+        self._lookout = self._watch()
 
     def close(self) -> None:
-        if self._watcher:
-            self._watcher.close()
+        self._lookout.close()
 
     def saved(self, path: str) -> None:
         """The editor's word counts as a save even if the file was left as it was."""
@@ -81,7 +88,15 @@ class Repository:
 
     def update(self, rescan: bool) -> Update:
         """Take in a batch of changes. Call again while its counts have unread files."""
-        self._queue(rescan)
+        try:
+            self._queue(rescan)
+        except TooManyFiles as refusal:
+            with self._lock:
+                self._touched.clear()  # so that the next change wakes the daemon
+            self._is_refused = True
+            return Update(self.counts(), {}, None, str(refusal))
+        for problem in self.ignore.problems:
+            self._warn(problem)
         changes: dict[str, StoredFile | None] = {}
         deadline = time.monotonic() + BATCH_SECONDS
         while self._unread and time.monotonic() < deadline:
@@ -116,34 +131,30 @@ class Repository:
                 for path, file in self.catalog.files.items()
             ]
 
-    def _watch(self) -> Watcher | None:
-        try:
-            return Watcher(self.root, self.ignore, self._notice)
-        except OSError as error:
-            self._warn(
-                f"Cannot watch {self.root} ({error.strerror}). Saves from the editor are still "
-                "indexed; run `warmline index` after other changes."
-            )
-            return None
+    def _watch(self) -> Lookout:
+        return Lookout(self.root, self.ignore, self._touch, self._warn)
 
-    def _notice(self, path: str) -> None:
-        if posixpath.basename(path) in RULE_FILES:
-            if not self.ignore.excludes(posixpath.dirname(path), True):
-                self._touch(path)
-        elif not self.ignore.excludes(path, (self.root / path).is_dir()):
-            self._touch(path)
+    def _warn(self, message: str) -> None:
+        if message not in self._told:
+            self._told.add(message)
+            self._tell(message)
 
     def _queue(self, rescan: bool) -> None:
         with self._lock:
             touched, self._touched = self._touched, set()
             announced, self._announced = self._announced, set()
         self._written |= dict.fromkeys(announced & self.catalog.files.keys(), time.time_ns())
-        if rescan or any(posixpath.basename(path) in RULE_FILES for path in touched):
+        if (
+            rescan
+            or self._is_refused
+            or any(posixpath.basename(path) in RULE_FILES for path in touched)
+        ):
             touched.add("")
-            if self.ignore.is_outdated() or (self._watcher and not self._watcher.alive):
+            if self.ignore.is_outdated() or self._lookout.broken:
                 self.close()
                 self.ignore = Ignore(self.root)
-                self._watcher = self._watch()
+                self._lookout = self._watch()
+        start, self._is_refused = time.monotonic(), False
         folders = {p for p in touched if p not in self._stamps or self._is_folder(p)}
         if folders:
             known = [*self.catalog.files, *self._skipped]
@@ -156,6 +167,8 @@ class Repository:
             for path in sorted([*present, *gone], key=is_code):
                 if path not in self._stamps or self._stamps[path] != self._stamp(path):
                     self._unread.setdefault(path, False)
+        if "" in folders:
+            self._lookout.scan_seconds = time.monotonic() - start
         for path in touched - {""}:
             self._unread.pop(path, None)
             self._unread[path] = True
@@ -171,17 +184,14 @@ class Repository:
                     if not is_folder:
                         found.add(path)
                     if len(found) > MAX_FILES:
-                        raise ValueError(
-                            f"{self.root} has more than {MAX_FILES:,} files. Open a smaller "
+                        raise TooManyFiles(
+                            f"it has more than {MAX_FILES:,} files. Open a smaller "
                             "folder, or leave some out with .warmlineignore."
                         )
         return found
 
     def _stamp(self, path: str) -> tuple[int, ...]:
-        with suppress(OSError):
-            status = (self.root / path).lstat()
-            return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
-        return ()
+        return stamp(self.root / path)
 
     def _read(self, path: str, written: bool) -> dict[str, StoredFile | None]:
         """The change, if any, that `path` brings to the catalog."""
@@ -192,19 +202,20 @@ class Repository:
             if self.ignore.excludes(path) or (written and self._is_folder(path)):
                 raise FileNotFoundError(path)
             self._stamps[path] = stamp
-            text = read_text(self.root, path, known.digest if known else "")
+            text = read_text(self.root, path, known.digest if known and self._is_screened else "")
+            same = known and known.digest == digest(text)
+            change = {} if same else {path: StoredFile(digest(text), guarded_chunks(path, text))}
         except (FileNotFoundError, Skipped) as error:
             if isinstance(error, Skipped):
                 self._skipped[path] = str(error)
             else:
                 self._stamps.pop(path, None)
             return {path: None} if known else {}
-        same = known and known.digest == digest(text)
         if stamp and (not same or (before and before[0] != stamp[0])):
             self._written[path] = stamp[0]
         if stamp and time.time_ns() - stamp[1] < RACY_NANOSECONDS:
             self._stamps[path] = stamp[:1]  # a write in the same clock tick would leave no trace
-        return {} if same else {path: StoredFile(digest(text), chunk(path, text))}
+        return {**change}
 
     def _settle(self) -> RecallUpdate | None:
         """Finish a run of changes."""
@@ -213,7 +224,13 @@ class Repository:
                 sorted(self._written, key=lambda path: -self._written[path]), time.time()
             )
         changed, self._changed, self._written, self._is_new = self._changed, [], {}, False
-        if self.catalog.store.slow:
+        if not self._is_screened:
+            self._is_screened = True
+            with suppress(OSError):
+                self._screened.touch()
+        if self.catalog.store.bloated:
+            self.catalog.compact()
+        elif self.catalog.store.slow:
             self.catalog.store.compact(vectors=False)
         if self._fresh is not None:
             if not changed:

@@ -72,8 +72,8 @@ class Searcher:
         self._plans[query.text] = Plan(vector, corrections)
         if len(self._plans) > PLANS:
             del self._plans[next(iter(self._plans))]
-        if query.rerank and self.reranker and hits and not question.symbol:
-            hits = _reranked(self.reranker, query.text, hits)
+        if query.rerank and (reranker := self.reranker) and hits and not question.symbol:
+            hits = _reranked(reranker, query.text, hits)
         return Results(hits[: query.limit], strong, corrections, cached)
 
     def _reworded(self, question: Question) -> Plan | None:

@@ -1,8 +1,9 @@
 """The index worker's interface. Importing it loads neither LanceDB nor the embedder."""
 
+import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -13,7 +14,9 @@ import xxhash
 
 from . import budget
 from .embedder import DEFAULT, Embedder, Reranker
+from .files import Skipped
 from .messages import Change, Counts, FileFacts, Query, Results, Tie, Update
+from .trim import release_memory
 
 if TYPE_CHECKING:
     from .catalog import Catalog
@@ -29,6 +32,7 @@ class Options:
     embedder: str = DEFAULT
     reranker: str = ""
     disk_bytes: int = 2**30
+    offline: bool = False
 
 
 class Indexer:
@@ -36,19 +40,23 @@ class Indexer:
     LANES = (
         ("open", "close", "erase", "update", "embed", "compact", "facts", "texts"),
         ("changes",),
-        ("load_embedder", "load_reranker"),
+        ("load_embedder", "load_reranker", "unload"),
     )
 
     def __init__(
         self, emit: Callable[..., None], cache: Path, models: Path, options: Options
     ) -> None:
+        from .quarantine import QUARANTINE
         from .search import Searcher
 
+        QUARANTINE.open(cache, lambda message: emit("set aside", None, message))
         self._emit, self._cache, self._models, self._options = emit, cache, models, options
         self._embed_query = lru_cache(512)(self._vector)
         self._searcher = Searcher(self._embed_query)
         self._repositories: dict[Path, Repository] = {}
         self._embedder: Embedder | None = None
+        self._is_resting = False  # the embedder has been unloaded, and comes back on demand
+        self._waking = threading.Lock()
 
     def open(self, root: Path) -> None:
         from .repository import Repository
@@ -81,30 +89,46 @@ class Indexer:
         return self._repositories[root].update(rescan)
 
     def load_embedder(self) -> None:
-        name = self._options.embedder
+        name, offline = self._options.embedder, self._options.offline
         try:
-            self._embedder = self._embedder or Embedder(name, self._models)
+            self._embedder = self._embedder or Embedder(name, self._models, offline)
             self._embed_query.cache_clear()
         except Exception as error:  # fastembed passes on whatever its download or runtime raises
+            cause = "it is not downloaded, and `offline` is set." if offline else error
             raise ValueError(
-                f"Cannot load the embedding model {name}, so search uses words alone: {error}"
+                f"Cannot load the embedding model {name}, so search uses words alone: {cause}"
             ) from error
+
+    def unload(self) -> None:
+        with self._waking:
+            self._is_resting |= self._embedder is not None
+            self._embedder = self._searcher.reranker = None
+        release_memory()
 
     def load_reranker(self) -> None:
         name, searcher = self._options.reranker, self._searcher
         try:
-            searcher.reranker = searcher.reranker or Reranker(name, self._models)
+            offline = self._options.offline
+            searcher.reranker = searcher.reranker or Reranker(name, self._models, offline)
         except Exception as error:  # as for the embedder
             raise ValueError(f"Cannot load the reranker {name}: {error}") from error
 
     def embed(self, root: Path, first: list[str]) -> tuple[int, Counts]:
         """Embed a few chunks, those of the paths `first` before others; returns how many."""
-        assert self._embedder
+        from .quarantine import QUARANTINE
+
+        if not (embedder := self._awake()):
+            raise ValueError("The embedding model is no longer on disk.")
         repository = self._repositories[root]
         deadline = time.monotonic() + EMBED_SECONDS
         done = 0
         for key, chunk in repository.catalog.unembedded(first, EMBED_BATCH).items():
-            repository.catalog.add_vector(key, self._embedder.embed(chunk.titled))
+            try:
+                with QUARANTINE.guard(f"A chunk ({chunk.symbol or 'unnamed'})", chunk.titled):
+                    vector = embedder.embed(chunk.titled)
+            except Skipped:
+                vector = 0 * embedder.embed("nothing")
+            repository.catalog.add_vector(key, vector)
             done += 1
             if time.monotonic() > deadline:
                 break
@@ -114,6 +138,7 @@ class Indexer:
         self._repositories[root].catalog.compact()
         in_use = set(map(self._folder, self._repositories))
         budget.enforce(self._cache / "index", in_use, self._options.disk_bytes)
+        release_memory()
         return self._repositories[root].counts()
 
     def facts(self, root: Path) -> list[FileFacts]:
@@ -165,6 +190,12 @@ class Indexer:
         with self._reading(root) as catalog:
             return [name for name in names if not is_known(catalog, name)]
 
+    def breaks(self, path: str, before: str, after: str) -> bool:
+        """Whether a change adds a syntax error."""
+        from .syntax import errors
+
+        return errors(path, after) > errors(path, before)
+
     def relevant(self, question: str, texts: list[str]) -> list[int]:
         from .relevance import relevant
 
@@ -177,7 +208,14 @@ class Indexer:
             yield catalog
 
     def _vector(self, text: str) -> np.ndarray | None:
-        return self._embedder.embed(text) if self._embedder else None
+        return embedder.embed(text) if (embedder := self._awake()) else None
+
+    def _awake(self) -> Embedder | None:
+        with self._waking, suppress(Exception):  # as in `load_embedder`
+            if self._is_resting and not self._embedder:
+                self._is_resting = False
+                self._embedder = Embedder(self._options.embedder, self._models, offline=True)
+        return self._embedder
 
     def _folder(self, root: Path) -> Path:
         return self._cache / "index" / xxhash.xxh3_64_hexdigest(bytes(root))

@@ -43,6 +43,7 @@ CACHE_BYTES = 32 * 2**20
 KEEP_VERSIONS = timedelta(hours=1)  # longer than any search that may still be reading one
 UNTIDY_WRITES, SLOW_WRITES = 20, 150  # compacting every 32 saves took their p95 past 300 ms
 SLOW_ROWS = 1000
+MAX_VERSIONS = 600  # past this, old versions are deleted without waiting for a quiet moment
 
 CHUNK_FIELDS = [field.name for field in fields(Chunk)]
 CHUNKS = pa.schema([(name, pa.string()) for name in ("id", "path", "key", "terms", "file")])
@@ -75,7 +76,9 @@ class Store:
         if not (indices := list(self._chunks.list_indices())):
             config = FTS(analyzer="code", split_identifiers=True, stem=True)
             self._chunks.create_index("terms", config=config)
-        self._writes = self._versions = 0  # since the last compaction, and the last cleaning
+        # Since the last compaction, and the last cleaning, which may have been another worker's.
+        self._writes = 0
+        self._versions = len([*folder.glob(f"lance-{FORMAT}/chunks.lance/_versions/*")]) // 2
         self._unindexed = sum(index.num_unindexed_rows or 0 for index in indices)
 
     @property
@@ -86,6 +89,10 @@ class Store:
     @property
     def untidy(self) -> bool:
         return self.slow or self._versions > UNTIDY_WRITES
+
+    @property
+    def bloated(self) -> bool:
+        return self._versions > MAX_VERSIONS
 
     def files(self) -> dict[str, StoredFile]:
         table = self._chunks.search().select(["path", "file"]).limit(None).to_arrow()

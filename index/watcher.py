@@ -27,6 +27,8 @@ class Watcher(events.FileSystemEventHandler):
 
     def __init__(self, root: Path, ignore: Ignore, changed: Callable[[str], None]) -> None:
         self._root, self._ignore, self._changed = root, ignore, changed
+        self.lost = False  # some events, at some time
+        self.exhausted: OSError | None = None  # why some folder is not watched
         self._observer = self._new_observer()
         try:
             self._observer.schedule(self, str(root), recursive=True, event_filter=KINDS)
@@ -46,6 +48,7 @@ class Watcher(events.FileSystemEventHandler):
 
     def on_any_event(self, event: events.FileSystemEvent) -> None:
         try:
+            self.lost |= isinstance(event, events.EventsLostEvent)
             for path in filter(None, (event.src_path, event.dest_path)):
                 self._changed(self._relative(os.fsdecode(path)))
         except Exception:  # it would end the observer's thread, silently
@@ -56,7 +59,10 @@ class Watcher(events.FileSystemEventHandler):
             return Observer()  # FSEvents watches a whole tree at no cost per folder
         from .inotify import pruning_observer
 
-        return pruning_observer(self._folders)
+        return pruning_observer(self._folders, self._ran_out)
+
+    def _ran_out(self, error: OSError) -> None:
+        self.exhausted = error
 
     def _relative(self, path: str) -> str:
         return path[len(str(self._root)) :].strip("/")
@@ -65,5 +71,5 @@ class Watcher(events.FileSystemEventHandler):
         folder = self._relative(top)
         if not self._ignore.excludes(folder, True):
             yield top
-            below = self._ignore.walk(folder)
+            below = self._ignore.walk(folder, files=False)
             yield from (f"{self._root}/{path}" for path, is_folder in below if is_folder)

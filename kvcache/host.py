@@ -6,6 +6,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -29,6 +30,7 @@ class Options:
     stable_tokens: int | None = None  # None leaves it to the calibration
     chat_tokens: int = 8192
     disk_bytes: int = 2**29
+    offline: bool = False
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,15 @@ class Host(ABC):
     def obtain(self, name: str) -> tuple[str, Path]:
         """The name of the model meant, and its file."""
         name = self._meant(name)
-        return name, models.obtain(name, self._models, lambda *at: self._emit("download", *at))
+        report = partial(self._emit, "download")
+        return name, models.obtain(name, self._models, report, self._options.offline)
+
+    def to_download(self, name: str) -> tuple[models.Profile, Path] | None:
+        """What `obtain` would fetch, and where it would put it."""
+        profile = models.PROFILES.get(self._meant(name))
+        if not profile or self._options.offline or models.find(profile.name, self._models):
+            return None
+        return profile, self._models / profile.file
 
     def load(self, path: Path) -> Loaded:
         from . import engine

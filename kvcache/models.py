@@ -63,9 +63,11 @@ def find(name: str, folder: Path) -> Path | None:
     return next((path for path in paths if path.is_file()), None)
 
 
-def obtain(name: str, folder: Path, progress: Progress) -> Path:
+def obtain(name: str, folder: Path, progress: Progress, offline: bool = False) -> Path:
     """The GGUF file for a profile, an imported model or a path; downloads it if need be."""
     if profile := PROFILES.get(name):
+        if offline and not find(name, folder):
+            raise ModelError(f"The model {name} is not downloaded, and `offline` is set.")
         return _pull(profile, folder, progress)
     if path := find(name, folder):
         _check_gguf(path)

@@ -10,7 +10,7 @@ from .vocabulary import Tokens
 
 # Losing fewer tokens than this is cheaper than moving to the other sequence.
 WORTH_KEEPING = 48
-RAM_BYTES = 256 * 2**20
+RAM_BYTES = 128 * 2**20
 
 
 def common_length(a: Tokens, b: Tokens) -> int:

@@ -3,6 +3,7 @@
 import fcntl
 import hashlib
 import os
+import re
 import select
 import socket
 import stat
@@ -12,7 +13,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"
 START_SECONDS = 30
 
 
@@ -22,7 +23,7 @@ class Unreachable(Exception):
 
 @dataclass(frozen=True)
 class Address:
-    socket: Path  # its name has the version, so a new client never talks to an old daemon
+    socket: Path  # its name has the version, so that a client never talks to an older daemon
     lock: Path  # held by the daemon and its workers, whatever their version; has the daemon's pid
     start_lock: Path
 
@@ -47,20 +48,47 @@ def address() -> Address:
     return Address(*(folder / f"{name}{end}" for end in (f"-{VERSION}.sock", ".lock", ".start")))
 
 
+def release(version: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", version)))
+
+
+def listening(where: Address) -> dict[tuple[int, ...], Path]:
+    """The socket of each daemon that is running, by its version."""
+    found = {}
+    for version, path in _sockets(where):
+        if not path.is_symlink() and (connection := _open(path)):
+            connection.close()
+            found[version] = path
+    return found
+
+
+def _sockets(where: Address) -> list[tuple[tuple[int, ...], Path]]:
+    paths = where.socket.parent.glob(f"{where.lock.stem}-*.sock")
+    return [(release(path.stem.partition("-")[2]), path) for path in paths]
+
+
 def connect(command: list[str]) -> socket.socket:
     """A connection to the daemon, which `command` starts if none is listening."""
     where = address()
-    if connection := _try(where):
+    if connection := attach(where):
         return connection
     with where.start_lock.open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        return _try(where) or _start(command, where)
+        return attach(where) or _start(command, where)
 
 
-def _try(where: Address) -> socket.socket | None:
+def attach(where: Address) -> socket.socket | None:
+    """A connection, if a daemon is running. A newer one serves too, as releases only add."""
+    if connection := _open(where.socket):
+        return connection
+    newer = (path for version, path in _sockets(where) if version > release(VERSION))
+    return next(filter(None, map(_open, newer)), None)
+
+
+def _open(path: Path) -> socket.socket | None:
     connection = socket.socket(socket.AF_UNIX)
     with suppress(OSError):
-        connection.connect(str(where.socket))
+        connection.connect(str(path))
         return connection
     connection.close()
     return None
@@ -81,7 +109,7 @@ def _start(command: list[str], where: Address) -> socket.socket:
             if not (more := os.read(starter.stderr.fileno(), 4096)):
                 break
             said += more
-    if connection := _try(where):
+    if connection := attach(where):
         return connection
     reason = said.decode(errors="replace").strip().rpartition("\n")[2] or "It gave no reason."
     raise Unreachable(f"The daemon did not start. {reason}")

@@ -62,8 +62,9 @@ async def edit(ls: Server, params: Any) -> types.WorkspaceEdit:
     instruction, tier = read.text(params, "instruction"), read.tier(params)
     uri, _ = read.place(params)
     start, end = (ls.point(uri, at) for at in read.span(read.required(params, "range", dict)))
-    if not (cursor := ls.session.buffers.cursor(uri, start)):
-        raise Refused("This file holds secrets, which are never put in a prompt.")
+    cursor = ls.session.buffers.cursor(uri, start)
+    await ls.session.buffers.require(uri)
+    assert cursor
     editor = Editor(ls.assistant, ls.session.packer, ls.session.buffers, _audience(ls))
     replacements, warnings = await editor.edit(cursor, end, instruction, tier)
     for warning in warnings:
@@ -206,7 +207,7 @@ def _request(ls: Server, params: Any, field: str) -> Request:
 
 
 def _audience(ls: Server) -> Audience:
-    return Audience(progress=ls.show_progress)
+    return Audience(progress=ls.show_progress, confirm=ls.session.confirm)
 
 
 def _occasion(ls: Server, params: Any) -> Occasion:

@@ -23,6 +23,7 @@ class RequestFailed(Exception):
 class Client:
     def __init__(self, reader: BinaryIO, writer: BinaryIO) -> None:
         self.on_notification: Callable[[str, Any], None] = lambda method, params: None
+        self.on_request: Callable[[str, Any], Any] = lambda method, params: None
         self._reader, self._writer = reader, writer
         self._ids = itertools.count(1)
         self._replies: dict[int | None, Future[Any]] = {}
@@ -118,7 +119,8 @@ class Client:
                 reply.set_result(message.get("result"))
         elif "id" in message:
             with suppress(ValueError):  # closed meanwhile
-                self.write(framing.encode(id=message["id"], result=None))
+                result = self.on_request(message["method"], message.get("params"))
+                self.write(framing.encode(id=message["id"], result=result))
         else:
             self.on_notification(message["method"], message.get("params"))
 

@@ -21,6 +21,5 @@ async def serve(
     except (framing.FramingError, asyncio.LimitOverrunError) as error:
         server.writer.write(framing.error_reply(None, framing.PARSE_ERROR, str(error)))
     finally:
-        server.protocol.cancel_all()
-        server.session.close()
+        server.closed()
         writer.close()

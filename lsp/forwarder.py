@@ -12,7 +12,7 @@ from contextlib import suppress
 from typing import Any
 
 from ..assist.documents import Document
-from . import framing
+from . import framing, state
 from .address import Unreachable, connect
 from .positions import apply_change
 
@@ -30,6 +30,12 @@ class Transcript:
         self._initialize: dict[str, Any] | None = None
         self._notifications: list[dict[str, Any]] = []
         self._documents: dict[str, Document] = {}
+
+    @property
+    def reports_state(self) -> bool:
+        with suppress(*MALFORMED):
+            return bool((self._initialize or {})["params"]["initializationOptions"]["reportState"])
+        return False
 
     def record(self, message: dict[str, Any]) -> None:
         params: Any = message.get("params")
@@ -75,6 +81,7 @@ class Link:
         self._connection, self._transcript, self._editor = connection, transcript, editor
         self._lock = threading.Lock()
         self._unanswered: set[int | str] | None = set()  # None once the daemon is gone
+        self._is_finishing = False
         self._heard = threading.Event()  # from the daemon, or of its end
         self._reader = threading.Thread(target=self._relay, daemon=True)
         self._reader.start()
@@ -103,11 +110,13 @@ class Link:
         return self.send(b"")
 
     def finish(self) -> None:
+        self._is_finishing = True
         with suppress(OSError):
             self._connection.shutdown(socket.SHUT_WR)
         self._reader.join(LAST_REPLIES_SECONDS)
 
     def _relay(self) -> None:
+        tasks: set[str] = set()  # whose progress the editor is showing
         with suppress(OSError, framing.FramingError), self._connection.makefile("rb") as stream:
             while (body := framing.read_body(stream)) is not None:
                 self._heard.set()
@@ -119,8 +128,17 @@ class Link:
                     with self._lock:
                         assert self._unanswered is not None
                         self._unanswered -= {message.get("id")}
+                elif message["method"] == "$/progress":
+                    tasks.add(token := message["params"]["token"])
+                    if message["params"]["value"]["kind"] == "end":
+                        tasks.remove(token)
                 if message.get("id") != REPLAYED:
                     self._editor.write(framing.frame(body))
+        if not self._is_finishing:  # before a new link can tell the editor otherwise
+            for token in tasks:
+                self._editor.notify("$/progress", {"token": token, "value": {"kind": "end"}})
+            if self._transcript.reports_state:
+                self._editor.notify(state.METHOD, state.STOPPED)
         with self._lock:
             unanswered, self._unanswered = self._unanswered or (), None
         self._heard.set()
@@ -140,6 +158,9 @@ class Editor:
                 sys.stdout.buffer.flush()
             except OSError:
                 os._exit(1)  # the editor is gone, and the main thread may be blocked reading
+
+    def notify(self, method: str, params: dict[str, Any]) -> None:
+        self.write(framing.encode(method=method, params=params))
 
     def fail(self, request: int | str | None, reason: str) -> None:
         self.write(framing.error_reply(request, framing.REQUEST_FAILED, reason))

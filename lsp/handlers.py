@@ -6,7 +6,6 @@ from typing import Any
 
 from lsprotocol import types
 
-from ..assist import settings
 from ..assist.completion import Suggestion
 from ..assist.documents import Document
 from . import asking, results
@@ -16,6 +15,7 @@ from .server import Server
 
 ACCEPTED = "warmline.accepted"
 DEFAULT_HITS = 10
+MAX_PROBLEMS = 10
 
 
 def register(server: Server) -> None:
@@ -39,8 +39,10 @@ def initialize(ls: Server, params: types.InitializeParams) -> None:
     folders = [path for path in map(to_path, uris) if path]
     for folder in folders or ([Path(params.root_path)] if params.root_path else []):
         ls.session.add_folder(folder)
+    ls.session.confirm = ls.confirm if options.get("confirmDownloads") else None
+    ls.reports_state = bool(options.get("reportState"))
     if not options.get("passive"):
-        ls.assistant.model.start()
+        ls.assistant.model.start(ls.session.confirm)
 
 
 def initialized(ls: Server, params: types.InitializedParams) -> None:
@@ -146,12 +148,7 @@ async def search(ls: Server, params: Any) -> results.Json:
 
 
 def _configure(ls: Server, values: Any) -> None:
-    values = values if isinstance(values, dict) else {}
-    base = ls.assistant.settings
-    ls.session.settings, problems = settings.apply(
-        base, values, "Editor settings", from_editor=True
-    )
-    for problem in problems:
+    for problem in ls.session.configure(values if isinstance(values, dict) else {})[:MAX_PROBLEMS]:
         ls.warn(problem)
 
 

@@ -16,6 +16,7 @@ from . import framing
 log = logging.getLogger(__name__)
 
 MAX_REQUESTS = 512  # in flight on one connection
+TOO_MANY = f"Too many requests are waiting; the limit is {MAX_REQUESTS}."
 INVALID_PARAMS, INTERNAL_ERROR, NOT_INITIALIZED, CANCELLED = -32602, -32603, -32002, -32800
 COMPLETIONS = (types.TEXT_DOCUMENT_INLINE_COMPLETION, types.TEXT_DOCUMENT_COMPLETION)
 
@@ -48,8 +49,8 @@ class Protocol(LanguageServerProtocol):
         if not isinstance(request, int | str | None):
             return self._reject(None, framing.INVALID_REQUEST, "An id is a number or a string.")
         if method is None and ("result" in data or "error" in data):
-            if request is not None:  # our only requests create progress, and need no more than this
-                self._handle_response(request, None)
+            if request in self._result_types:  # to us, an error is the same as no result
+                self._handle_response(request, data.get("result"))
         elif not isinstance(method, str) or data.get("jsonrpc") != "2.0":
             self._reject(request, framing.INVALID_REQUEST, "This is not a JSON-RPC 2.0 request.")
         elif request is None:
@@ -83,8 +84,10 @@ class Protocol(LanguageServerProtocol):
             return self._reject(request, NOT_INITIALIZED, "Send `initialize` first.")
         if self._shutdown or (self._workspace is not None and method == types.INITIALIZE):
             return self._reject(request, framing.INVALID_REQUEST, f"It is too late for {method}.")
+        if request in self._request_futures:
+            return self._reject(request, framing.INVALID_REQUEST, "That id is still in use.")
         if len(self._request_futures) > MAX_REQUESTS:
-            return self._reject(request, framing.REQUEST_FAILED, "Too many requests are waiting.")
+            return self._reject(request, framing.REQUEST_FAILED, TOO_MANY)
         try:
             plain = JsonRPCRequestMessage(request, method, "2.0", data.get("params"))
             message = self._typed(data, plain)

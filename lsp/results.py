@@ -18,6 +18,7 @@ from ..assist.router import Route
 from ..assist.session import Session
 from ..assist.workspace import Workspace
 from ..index.messages import Results
+from . import state
 from .address import VERSION
 
 Json = dict[str, Any]
@@ -195,6 +196,7 @@ def status(assistant: Assistant, session: Session) -> Json:
         "pid": os.getpid(),
         "pids": [os.getpid(), *(worker.pid for worker in workers if worker.pid)],
         "clients": len(assistant.sessions),
+        **state.summary(assistant, session),
         "roots": [
             {
                 "uri": uri,
@@ -205,6 +207,7 @@ def status(assistant: Assistant, session: Session) -> Json:
                 + max(workspace.counts.unread, workspace.scanning),
                 "skipped": workspace.counts.skipped,
                 "scanning": workspace.scanning,
+                "paused": workspace.paused,
                 "error": workspace.error,
                 "embedderError": workspace.embedder_error,
             }

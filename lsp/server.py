@@ -11,10 +11,12 @@ from pygls.exceptions import JsonRpcMethodNotFound
 from pygls.lsp.server import LanguageServer
 from pygls.protocol import default_converter
 
+from ..assist.activity import spawn
 from ..assist.assistant import Assistant
 from ..assist.documents import Point
 from ..assist.ports import Listener, Progress, Refused
 from ..assist.session import Session
+from . import state
 from .address import VERSION
 from .positions import Position, to_point
 from .protocol import InvalidParams, Protocol
@@ -23,6 +25,7 @@ log = logging.getLogger(__name__)
 
 MAX_UNSENT = 64 * 2**20
 PROGRESS_SECONDS = 0.2
+YES, NO = "Download", "Not now"
 
 _converter = cache(default_converter)  # building one takes most of a new window's start-up
 
@@ -31,8 +34,12 @@ class _Writer:
     def __init__(self, stream: asyncio.StreamWriter) -> None:
         self._stream = stream
 
+    @property
+    def is_closed(self) -> bool:
+        return self._stream.is_closing()
+
     def write(self, data: bytes) -> None:
-        if self._stream.is_closing():
+        if self.is_closed:
             return
         if self._stream.transport.get_write_buffer_size() > MAX_UNSENT:
             self._stream.transport.abort()  # the editor has stopped reading
@@ -53,6 +60,9 @@ class Server(LanguageServer):
         self.assistant = assistant
         self._early: list[str] | None = []  # warnings that must wait for `initialized`
         self._tasks: dict[str, tuple[str, float]] = {}  # a token, and when it was last reported
+        self.reports_state = False
+        self._reporting: asyncio.Task[None] | None = None
+        self._greeted = asyncio.get_running_loop().create_future()
         self.session = Session(assistant, Listener(self.warn, self.show_progress))
 
     @property
@@ -67,6 +77,40 @@ class Server(LanguageServer):
         early, self._early = self._early or [], None
         for message in early:
             self.warn(message)
+        if not self._greeted.done():
+            self._greeted.set_result(None)
+            self._reporting = spawn(self._report_state()) if self.reports_state else None
+
+    def closed(self) -> None:
+        self._greeted.cancel()
+        if self._reporting:
+            self._reporting.cancel()
+        self.protocol.cancel_all()
+        self.session.close()
+
+    async def confirm(self, question: str) -> bool:
+        """Cancelled if the window closes first."""
+        await asyncio.shield(self._greeted)
+        if self.writer.is_closed:
+            raise asyncio.CancelledError
+        actions = [types.MessageActionItem(title) for title in (YES, NO)]
+        asked = types.ShowMessageRequestParams(types.MessageType.Info, question, actions)
+        answer: object = await self.window_show_message_request_async(asked)
+        return isinstance(answer, dict) and answer.get("title") == YES
+
+    async def _report_state(self) -> None:
+        assistant, session = self.assistant, self.session
+        while True:
+            told = state.summary(assistant, session)
+            self.protocol.notify(state.METHOD, told)
+            folders = session.workspaces
+            await assistant.until(
+                lambda told=told, folders=folders: (
+                    state.summary(assistant, session) != told or session.workspaces != folders
+                ),
+                assistant.model,
+                *folders,
+            )
 
     def warn(self, message: str) -> None:
         if self._early is not None:

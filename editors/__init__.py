@@ -1,0 +1,1 @@
+"""The editors' plug-ins, which `warmline setup` installs from here."""

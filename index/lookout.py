@@ -1,0 +1,71 @@
+"""Makes sure that a change is noticed: by the watcher, and by polling where that is blind."""
+
+import posixpath
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+from .ignore import RULE_FILES, Ignore
+from .watcher import Watcher
+
+POLL_SECONDS = 2.0
+POLL_SHARE = 0.02  # of a core, that rescans may take
+
+
+class Lookout:
+    """Calls `touch` with paths that may have changed, or with a rule file's name for all."""
+
+    def __init__(
+        self, root: Path, ignore: Ignore, touch: Callable[[str], None], warn: Callable[[str], None]
+    ) -> None:
+        self._root, self._ignore, self._touch, self._warn = root, ignore, touch, warn
+        self.scan_seconds = 0.0  # that the last rescan took
+        self._closed = threading.Event()
+        self._watcher: Watcher | None = None
+        try:
+            self._watcher = Watcher(root, ignore, self._notice)
+        except OSError as error:
+            self._fall_back(error)
+        threading.Thread(target=self._poll, args=[ignore.stamps()], daemon=True).start()
+
+    @property
+    def broken(self) -> bool:
+        return self._watcher is not None and not self._watcher.alive
+
+    def close(self) -> None:
+        self._closed.set()
+        self._stop_watching()
+
+    def _stop_watching(self) -> None:
+        watcher, self._watcher = self._watcher, None
+        if watcher:
+            watcher.close()
+
+    def _fall_back(self, error: OSError) -> None:
+        self._stop_watching()  # other programs need the watches too
+        self._warn(
+            f"Cannot watch {self._root} ({error.strerror}), so it is polled, and changes made "
+            "outside the editor show later. `warmline doctor` has the remedy."
+        )
+
+    def _notice(self, path: str) -> None:
+        if posixpath.basename(path) in RULE_FILES:
+            if not self._ignore.excludes(posixpath.dirname(path), True):
+                self._touch(path)
+        elif not self._ignore.excludes(path, (self._root / path).is_dir()):
+            self._touch(path)
+
+    def _poll(self, stamps: list[tuple[int, ...]]) -> None:
+        waited = 0.0
+        while not self._closed.wait(POLL_SECONDS):
+            watcher, waited = self._watcher, waited + POLL_SECONDS
+            if watcher and watcher.exhausted:
+                self._fall_back(watcher.exhausted)
+            elif watcher and watcher.lost:
+                watcher.lost = False
+                self._warn(f"Changes to {self._root} came too fast to follow; it is scanned again.")
+            before, stamps = stamps, self._ignore.stamps()
+            blind = not self._watcher or (self.broken and self._root.is_dir())
+            if stamps != before or (blind and waited * POLL_SHARE >= self.scan_seconds):
+                waited = 0.0
+                self._touch(RULE_FILES[0])

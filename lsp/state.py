@@ -1,0 +1,34 @@
+"""What a status bar shows: one word and one sentence. The forwarder loads this too."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ..assist.assistant import Assistant
+    from ..assist.session import Session
+
+METHOD = "warmline/didChangeState"
+STOPPED = {"state": "stopped", "detail": "The daemon has stopped. It starts with your next key."}
+MANY_FILES = 20  # fewer are read too quickly to be worth showing
+
+
+def summary(assistant: "Assistant", session: "Session") -> dict[str, str]:
+    state, detail = _state(assistant, session)
+    return {"state": state, "detail": detail + " On battery." * assistant.scheduler.frugal}
+
+
+def _state(assistant: "Assistant", session: "Session") -> tuple[str, str]:
+    model, workspaces = assistant.model, session.workspaces
+    if error := next(filter(None, (model.error, *(w.error for w in workspaces))), None):
+        return "limited", error
+    if model.state == "downloading":
+        return "downloading", "The model is downloading; completions come from the repository."
+    for workspace in workspaces:
+        if not workspace.version or workspace.counts.unread > MANY_FILES:
+            return "indexing", f"Reading {workspace.root.name}."
+    if model.declined:
+        return "limited", "The model is not downloaded; `warmline models pull` fetches it."
+    return {
+        "none": ("ready", "Completions come from the repository alone."),
+        "loading": ("loading", "The model is loading."),
+        "unloaded": ("resting", "The model loads with your next key."),
+    }.get(model.state, ("ready", f"The model is {model.name}."))
