@@ -21,7 +21,7 @@ TOOLS = Path(__file__).parent.parent / ".tools" / "bin"
 
 def tool(name: str) -> str | None:
     """A program that `make tools` installed, or else one on the PATH."""
-    return shutil.which(name, path=TOOLS) or shutil.which(name)
+    return shutil.which(name, path=f"{TOOLS}:{TOOLS.parent}/code/bin") or shutil.which(name)
 
 
 class Editor(Client):
@@ -34,7 +34,9 @@ class Editor(Client):
         self.capabilities: dict[str, Any] = {}
         self.warnings: list[str] = []
         self.deltas: list[dict[str, str]] = []
-        self.on_notification = self._notified
+        self.questions: list[str] = []
+        self.answer: str | None = None  # to each of them
+        self.on_notification, self.on_request = self._notified, self._asked
 
     def close(self) -> None:
         super().close()
@@ -56,6 +58,12 @@ class Editor(Client):
 
     def chat(self, message: str, **options: Any) -> dict[str, Any]:
         return self.request("warmline/chat", message=message, **options)
+
+    def _asked(self, method: str, params: Any) -> dict[str, str] | None:
+        if method != "window/showMessageRequest":
+            return None
+        self.questions.append(params["message"])
+        return {"title": self.answer} if self.answer else None
 
     def _notified(self, method: str, params: Any) -> None:
         if method == "window/showMessage":
@@ -116,6 +124,15 @@ def cpu_seconds(pids: list[int]) -> float:
         with suppress(psutil.NoSuchProcess):
             total += sum(psutil.Process(pid).cpu_times()[:2])
     return total
+
+
+def megabytes(pids: list[int]) -> float:
+    """Resident, with shared pages counted once for each process."""
+    total = 0
+    for pid in pids:
+        with suppress(psutil.NoSuchProcess):
+            total += psutil.Process(pid).memory_info().rss
+    return total / 1e6
 
 
 def percentile(values: list[float], rank: int) -> float:

@@ -3,18 +3,19 @@ import shutil
 import pytest
 from hypothesis import settings
 
+from bench import shapes
 from bench.harness import Daemon
 from mock_endpoint import MockEndpoint
-from warmline.daemon.config import folders
-from warmline.kvcache.models import obtain
+from mock_hub import MockHub
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.register_profile("long", max_examples=5000, deadline=None, database=None)
 settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")
 def small_model():
-    return obtain("small", folders().models, lambda *progress: None)
+    return shapes.small_model()
 
 
 @pytest.fixture
@@ -81,3 +82,9 @@ def remote(shared_remote):
     daemon, endpoint = shared_remote
     daemon.close_editors()
     endpoint.reset()
+
+
+@pytest.fixture
+def hub():
+    with MockHub() as server:
+        yield server

@@ -5,12 +5,15 @@ import re
 import subprocess
 import textwrap
 import time
+from pathlib import Path
 
 import pytest
 
 from bench.harness import tool
 
 PATIENCE_SECONDS = 40
+SOURCE = Path(__file__).parent.parent
+FAULTS = {"PYTHONPATH": str(SOURCE / "tests/faults")}  # see the file there
 
 
 def write(root, fixture):
@@ -47,6 +50,10 @@ def suggestion(editor, place, invoked=False):
     return items[0]["insertText"] if items else ""
 
 
+def paths(editor, query):
+    return [hit["path"] for hit in editor.search(query, limit=100)]
+
+
 def eventually(condition):
     deadline = time.monotonic() + PATIENCE_SECONDS
     while not (value := condition()):
@@ -58,7 +65,7 @@ def eventually(condition):
 def require(program):
     if path := tool(program):
         return path
-    reason = f"{program} is not installed; `make tools` installs it"
+    reason = f"{program} is not installed; .ci/run shows how to get it"
     return pytest.fail(reason) if os.environ.get("CI") else pytest.skip(reason)
 
 

@@ -1,146 +1,83 @@
--- Ghost text from Warmline. Neovim's own inline completion waits 200 ms before it asks, and
--- lets a late reply replace a newer one; this asks at once, and shows only current replies.
-local M = {}
+-- Warmline for Neovim. See :help warmline.
+local client = require('warmline.client')
+local ghost = require('warmline.ghost')
+local status = require('warmline.status')
+
+local M = {
+  accept = ghost.accept,
+  accept_word = ghost.accept_word,
+  accept_line = ghost.accept_line,
+  suggest = ghost.suggest,
+  dismiss = ghost.dismiss,
+  suggestion = ghost.suggestion,
+  statusline = status.line,
+}
 
 local FOCUS_MS = 300 -- how long the cursor must rest before its context is warmed
-local namespace = vim.api.nvim_create_namespace('warmline')
-local shown -- the suggestion on show, and where
-local pending -- the request in flight
+local KEYS = {
+  accept = '<Tab>',
+  accept_word = '<M-Right>',
+  accept_line = '<M-End>',
+  dismiss = '<C-]>',
+  suggest = '<M-\\>',
+}
 local focus_timer
 
-local function current_client()
-  return vim.lsp.get_clients({ name = 'warmline', bufnr = 0 })[1]
-end
-
-local function here()
-  local row, column = unpack(vim.api.nvim_win_get_cursor(0))
-  local buffer = vim.api.nvim_get_current_buf()
-  return { buffer = buffer, row = row - 1, column = column, tick = vim.b[buffer].changedtick }
-end
-
-function M.dismiss()
-  if pending then
-    pending.client:cancel_request(pending.id)
-  end
-  if shown and vim.api.nvim_buf_is_valid(shown.place.buffer) then
-    vim.api.nvim_buf_clear_namespace(shown.place.buffer, namespace, 0, -1)
-  end
-  pending, shown = nil, nil
-end
-
-local function show(client, place, item)
-  local lines = vim.split(item.insertText, '\r?\n')
-  local ghosts = vim.tbl_map(function(line)
-    return { { line, 'ComplHint' } }
-  end, lines)
-  vim.api.nvim_buf_set_extmark(place.buffer, namespace, place.row, place.column, {
-    virt_text = ghosts[1],
-    virt_text_pos = 'inline',
-    virt_lines = vim.list_slice(ghosts, 2),
-    hl_mode = 'combine',
-  })
-  shown = { client = client, place = place, lines = lines, command = item.command }
-end
-
-local function request(trigger)
-  local client, place = current_client(), here()
-  local asked = pending or shown
-  if trigger == 2 and asked and vim.deep_equal(asked.place, place) then
-    return -- one key fires several events
-  end
-  M.dismiss()
-  if not client then
+--- With no suggestion on show, the key does what it did before.
+local function map(action, key)
+  local before, fallback = vim.fn.maparg(key, 'i', false, true), key
+  if before.desc == 'Warmline: ' .. action then
     return
+  elseif before.lhs then
+    fallback = ('<Plug>(warmline-before-%s)'):format(action)
+    before.lhs, before.lhsraw, before.lhsrawalt = fallback, vim.keycode(fallback), nil
+    vim.fn.mapset('i', false, before)
   end
-  local params = vim.lsp.util.make_position_params(0, client.offset_encoding)
-  params.context = { triggerKind = trigger }
-  local _, id = client:request('textDocument/inlineCompletion', params, function(_, result, context)
-    if not pending or pending.id ~= context.request_id then
-      return
-    end
-    pending = nil
-    local item = result and result.items[1]
-    if item and vim.fn.mode() == 'i' and vim.deep_equal(here(), place) then
-      show(client, place, item)
-    end
-  end)
-  pending = id and { client = client, id = id, place = place }
+  vim.keymap.set('i', key, function()
+    local applies = action == 'suggest' or ghost.suggestion()
+    return applies and ("<Cmd>lua require('warmline').%s()<CR>"):format(action) or fallback
+  end, { expr = true, desc = 'Warmline: ' .. action })
 end
 
-local function focus()
-  local client = current_client()
-  if client then
-    client:notify('warmline/didFocus', vim.lsp.util.make_position_params(0, client.offset_encoding))
-  end
-end
-
-local function insert(pick)
-  local taken = shown
-  if not taken or not vim.deep_equal(taken.place, here()) then
-    return false
-  end
-  M.dismiss()
-  local place, lines = taken.place, pick(taken.lines)
-  local function edit()
-    vim.api.nvim_buf_set_text(place.buffer, place.row, place.column, place.row, place.column, lines)
-    local column = (#lines == 1 and place.column or 0) + #lines[#lines]
-    vim.api.nvim_win_set_cursor(0, { place.row + #lines, column })
-  end
-  -- An expression mapping may not change the buffer until it has returned.
-  if not pcall(edit) then
-    vim.schedule(edit)
-  end
-  if vim.deep_equal(lines, taken.lines) then
-    taken.client:exec_cmd(taken.command, { bufnr = place.buffer })
-  end
-  return true
-end
-
---- Takes the suggestion on show. Returns whether there was one.
-function M.accept()
-  return insert(function(lines)
-    return lines
-  end)
-end
-
---- Takes the next word of the suggestion on show. Returns whether there was one.
-function M.accept_word()
-  return insert(function(lines)
-    return { lines[1]:match('^[^%w_\128-\255]*[%w_\128-\255]*') }
-  end)
-end
-
---- Asks for a longer suggestion, which may take two seconds and span lines.
-function M.suggest()
-  request(1)
-end
-
---- @param options? { cmd?: string[], settings?: table }
+--- @param options? { cmd?: string[], settings?: table, keys?: boolean|table<string, string> }
 function M.setup(options)
   options = options or {}
-  vim.lsp.config('warmline', {
-    cmd = options.cmd or { 'warmline', 'lsp' },
-    root_markers = { '.git', { '.warmline', '.warmlineignore', 'pyproject.toml', 'package.json' } },
-    settings = { warmline = options.settings },
-  })
-  vim.lsp.enable('warmline')
+  if vim.fn.has('nvim-0.12') == 0 then
+    return client.warn('It needs Neovim 0.12 or later.')
+  end
+  vim.validate('cmd', options.cmd, 'table', true)
+  vim.validate('settings', options.settings, 'table', true)
+  vim.validate('keys', options.keys, { 'boolean', 'table' }, true)
+  client.configure(options.cmd, options.settings, status.changed)
+  for action, key in pairs(options.keys == true and KEYS or options.keys or {}) do
+    vim.validate('keys.' .. action, KEYS[action], 'string', 'one of the actions in :help warmline')
+    map(action, key)
+  end
+  require('warmline.commands').create()
 
   local group = vim.api.nvim_create_augroup('warmline', {})
-  local function on(events, callback)
-    vim.api.nvim_create_autocmd(events, { group = group, callback = callback })
+  local function on(events, callback, pattern)
+    vim.api.nvim_create_autocmd(events, {
+      group = group,
+      pattern = pattern,
+      callback = function(event)
+        callback(event) -- a result of true would delete the autocommand
+      end,
+    })
   end
-  on({ 'InsertEnter', 'TextChangedI', 'CursorMovedI' }, function()
-    vim.schedule(function()
-      if vim.fn.mode() == 'i' then
-        request(2)
-      end
-    end)
-  end)
-  on({ 'InsertLeave', 'BufLeave' }, M.dismiss)
+  on({ 'BufEnter', 'BufWritePost', 'InsertEnter' }, client.attach)
+  on({ 'InsertEnter', 'LspAttach' }, vim.schedule_wrap(ghost.update))
+  on({ 'TextChangedI', 'TextChangedP', 'CursorMovedI' }, ghost.update)
+  on('BufLeave', ghost.dismiss)
+  on('ModeChanged', ghost.dismiss, 'i*:[^i]*') -- unlike InsertLeave, it follows CTRL-C too
+  on('LspProgress', status.progressed)
   focus_timer = focus_timer or assert(vim.uv.new_timer())
   on({ 'LspAttach', 'BufEnter', 'CursorMoved' }, function()
-    focus_timer:start(FOCUS_MS, 0, vim.schedule_wrap(focus))
+    focus_timer:start(FOCUS_MS, 0, vim.schedule_wrap(ghost.focus))
   end)
+  if vim.v.vim_did_enter == 1 then
+    client.attach()
+  end
 end
 
 return M

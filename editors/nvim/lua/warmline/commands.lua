@@ -1,0 +1,125 @@
+-- :Warmline.
+local client = require('warmline.client')
+local ghost = require('warmline.ghost')
+local panes = require('warmline.panes')
+
+local M = {}
+
+local HITS = 20
+-- Each takes the client, its text, and the command's `rows` and `bang`.
+local asking = {}
+local PROMPTS = { search = 'Search: ', edit = 'Edit: ', context = 'Ask: ', remember = 'Remember: ' }
+
+function asking.search(server, query)
+  client.request(server, 'search', { query = query, limit = HITS }, function(result)
+    if #result.hits == 0 then
+      return client.warn('Nothing matches.')
+    end
+    local items = vim.tbl_map(function(hit)
+      return {
+        filename = vim.uri_to_fname(hit.uri),
+        lnum = hit.startLine + 1,
+        text = (hit.symbol ~= '' and hit.symbol .. ': ' or '') .. hit.text:match('%s*([^\n]*)'),
+      }
+    end, result.hits)
+    local title = ('Warmline: %s%s'):format(query, result.confidence == 'weak' and ' (weak)' or '')
+    vim.fn.setqflist({}, ' ', { title = title, items = items })
+    vim.cmd('botright copen')
+  end)
+end
+
+function asking.edit(server, instruction, rows)
+  require('warmline.edit').rewrite(server, instruction, rows)
+end
+
+function asking.context(server, query, rows)
+  local params = client.place(server, rows)
+  params.query = query
+  client.request(server, 'context', params, function(pack)
+    local pane = panes.buffer('context', 'markdown')
+    panes.append(pane, pack.text .. (#pack.omitted > 0 and '\n\n# Left out\n' or ''))
+    for _, item in ipairs(pack.omitted) do
+      panes.append(pane, ('\n- %s: %s'):format(item.path or item.kind, item.reason))
+    end
+    local help = (' %d tokens; retrieval is %s.  q close'):format(pack.tokens, pack.confidence)
+    vim.api.nvim_set_current_win(panes.open(pane, 'right', help))
+  end)
+end
+
+function asking.remember(server, text, _, bang)
+  local kind = bang and 'rule' or 'note'
+  client.request(server, 'memory/add', { kind = kind, text = text }, function()
+    vim.notify(('Warmline: the %s is stored.'):format(kind))
+  end)
+end
+
+function asking.forget(server)
+  client.request(server, 'memory/list', nil, function(result)
+    if #result.items == 0 then
+      return client.warn('Nothing is remembered here.')
+    end
+    local function label(item)
+      return ('%s%s: %s'):format(item.kind, item.stale and ', stale' or '', item.text:gsub('\n', ' '))
+    end
+    vim.ui.select(result.items, { prompt = 'Forget:', format_item = label }, function(item)
+      return item and client.request(server, 'memory/remove', { id = item.id }, function()
+        vim.notify('Warmline: forgotten.')
+      end)
+    end)
+  end)
+end
+
+function asking.status(server)
+  client.request(server, 'status', nil, function(status)
+    vim.notify(table.concat(require('warmline.status').describe(status), '\n'))
+  end)
+end
+
+local function toggle()
+  ghost.enabled = not ghost.enabled
+  ghost.update()
+  vim.notify('Warmline: suggestions are ' .. (ghost.enabled and 'on.' or 'off.'))
+  vim.cmd.redrawstatus({ bang = true })
+end
+
+local function names()
+  return vim.fn.sort(vim.list_extend({ 'chat', 'toggle' }, vim.tbl_keys(asking)))
+end
+
+local function run(call)
+  local name, mark, text = call.args:match('^%s*([^%s!]*)(!?)%s*(.-)%s*$')
+  local rows, bang = call.range > 0 and { call.line1, call.line2 } or nil, call.bang or mark == '!'
+  name = name == '' and 'status' or name
+  if name == 'toggle' then
+    return toggle()
+  elseif name == 'chat' then
+    return require('warmline.chat').ask(text, rows, bang)
+  elseif not asking[name] then
+    return client.warn(('%q is not one of %s.'):format(name, table.concat(names(), ', ')))
+  end
+  local server = client.for_command()
+  if server and (text ~= '' or not PROMPTS[name]) then
+    asking[name](server, text, rows, bang)
+  elseif server then
+    vim.ui.input({ prompt = PROMPTS[name] }, function(typed)
+      return typed and vim.trim(typed) ~= '' and asking[name](server, typed, rows, bang)
+    end)
+  end
+end
+
+function M.create()
+  vim.api.nvim_create_user_command('Warmline', run, {
+    nargs = '?',
+    range = true,
+    bang = true,
+    desc = 'Chat, search, edit and more; see :help warmline',
+    complete = function(_, line)
+      local start = line:match('^%S+%s+(%S*)$')
+      return vim.tbl_filter(function(name)
+        return start and vim.startswith(name, start)
+      end, names())
+    end,
+  })
+end
+
+return M

@@ -1,0 +1,63 @@
+-- Rewrites lines by instruction, and shows the diff before anything changes.
+local client = require('warmline.client')
+local panes = require('warmline.panes')
+
+local M = {}
+
+local HELP = ' <CR> apply  q discard'
+
+local function text_of(buffer)
+  return table.concat(vim.api.nvim_buf_get_lines(buffer, 0, -1, true), '\n') .. '\n'
+end
+
+local function diff(buffer, edits, encoding)
+  local copy = vim.api.nvim_create_buf(false, true)
+  vim.api.nvim_buf_set_lines(copy, 0, -1, true, vim.api.nvim_buf_get_lines(buffer, 0, -1, true))
+  vim.lsp.util.apply_text_edits(vim.deepcopy(edits), copy, encoding)
+  local hunks = vim.text.diff(text_of(buffer), text_of(copy), { ctxlen = 3 })
+  vim.api.nvim_buf_delete(copy, { force = true })
+  local name = vim.fn.fnamemodify(vim.api.nvim_buf_get_name(buffer), ':.')
+  return hunks ~= '' and ('--- %s\n+++ %s\n%s'):format(name, name, hunks) or ''
+end
+
+local function preview(edit, encoding)
+  local ticks, diffs = {}, ''
+  for uri, edits in vim.spairs(edit.changes) do
+    local buffer = vim.uri_to_bufnr(uri)
+    vim.fn.bufload(buffer)
+    ticks[buffer], diffs = vim.b[buffer].changedtick, diffs .. diff(buffer, edits, encoding)
+  end
+  if diffs == '' then
+    return vim.notify('Warmline: the model changed nothing.')
+  end
+  local pane = panes.buffer('edit', 'diff', {
+    ['<CR>'] = function()
+      vim.cmd.close()
+      for buffer, tick in pairs(ticks) do
+        if not vim.api.nvim_buf_is_loaded(buffer) or vim.b[buffer].changedtick ~= tick then
+          return client.warn('The code has changed since, so the rewrite is not applied.')
+        end
+      end
+      vim.lsp.util.apply_workspace_edit(edit, encoding)
+    end,
+  })
+  panes.append(pane, vim.trim(diffs))
+  local window = panes.open(pane, 'below', HELP)
+  if vim.fn.mode() == 'n' then -- and not from under someone who is typing
+    vim.api.nvim_set_current_win(window)
+  end
+end
+
+function M.rewrite(server, instruction, rows)
+  local params = client.place(server, rows or { vim.fn.line('.'), vim.fn.line('.') })
+  if not params.range then
+    return client.warn('Only a file can be edited.')
+  end
+  params.instruction = instruction
+  vim.notify('Warmline: rewriting…')
+  client.request(server, 'edit', params, function(edit)
+    preview(edit, server.offset_encoding)
+  end)
+end
+
+return M
