@@ -1,12 +1,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
-BENCHMARKS ?= replay accuracy curve search symbols cost restore saves splice chat fidelity
+BENCHMARKS ?= replay accuracy curve search symbols cost restore saves splice chat fidelity \
+	keys guest limits soak
+VSCODE := editors/vscode
+PACKAGES := $(VSCODE)/node_modules/.installed
 # The vision code is a good part of llama.cpp's build, and Warmline has no use for it.
 export CMAKE_ARGS := -DLLAVA_BUILD=OFF $(CMAKE_ARGS)
 export OPENBLAS_NUM_THREADS := 1
 
-.PHONY: install demo test check bench tools pin
+.PHONY: install demo test check bench vsix dist tools pin
 
 install: $(INSTALLED)
 
@@ -22,16 +25,37 @@ demo: install
 test: install
 	$(BIN)/pytest
 
-check: install
+check: install $(PACKAGES)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/basedpyright
+	cd $(VSCODE) && npm run --silent check
 
 bench: install
 	set -e; for name in $(BENCHMARKS); do $(BIN)/python -m bench.$$name; done
 
-# Neovim and llama-server, for the editor tests and the benchmarks' peer.
-tools: .tools/.installed
+$(PACKAGES): $(VSCODE)/package-lock.json
+	cd $(VSCODE) && npm ci --ignore-scripts --no-audit --no-fund --loglevel error
+	touch $@
+
+# The copy beside its source goes into the wheel, for `warmline setup vscode`.
+vsix: $(VSCODE)/warmline.vsix
+	mkdir -p dist && cp $< dist/
+
+$(VSCODE)/warmline.vsix: $(PACKAGES) $(wildcard $(addprefix $(VSCODE)/,\
+		*.json *.md *.mjs media/* src/*.ts src/view/*.ts))
+	cd $(VSCODE) && npm run --silent package
+
+dist: install vsix
+	$(BIN)/python -m build
+
+# Neovim, VS Code and llama-server, for the editor tests and the benchmarks.
+tools: .tools/.installed .tools/code/.installed
+
+.tools/code/.installed: | .tools/.installed
+	micromamba create --yes --quiet --prefix ./.tools/code --override-channels \
+		--channel conda-forge "code-server=4.114"
+	touch $@
 
 .tools/.installed:
 	micromamba create --yes --quiet --prefix ./.tools --override-channels --channel conda-forge \

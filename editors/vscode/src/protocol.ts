@@ -1,0 +1,64 @@
+// The parts of Warmline's results that the extension reads. docs/protocol.md has them all.
+
+export interface State {
+  state: string;
+  detail: string;
+}
+
+export interface Source {
+  uri: string;
+  path: string;
+  startLine: number;
+  endLine: number;
+}
+
+export interface Found {
+  hits: (Source & { symbol: string; text: string })[];
+  confidence: 'strong' | 'weak';
+}
+
+export interface Item {
+  kind: string;
+  tokens: number;
+  path?: string;
+  startLine?: number;
+  reason?: string;
+}
+
+export interface Pack {
+  tokens: number;
+  confidence: 'strong' | 'weak';
+  items: Item[];
+  omitted: Item[];
+}
+
+export interface Delta {
+  conversation: string;
+  text: string;
+}
+
+export interface Answer extends Delta {
+  complete: boolean;
+  context: Pack;
+  sources: Source[];
+  unknownNames: string[];
+  forbidden: string[];
+}
+
+export interface Conversation {
+  conversation: string;
+  turns: { message: string; text: string }[];
+}
+
+export interface Remembered {
+  id: string;
+  kind: 'rule' | 'note';
+  text: string;
+  stale: boolean;
+  everywhere: boolean;
+}
+
+export interface Status extends State {
+  roots: { files: number; chunks: number; embedded: number }[];
+  completions: { shown: number; accepted: number };
+}
