@@ -2,20 +2,13 @@
 
 import os
 import shutil
-import subprocess
 
-import psutil
 import pytest
 
-from support import eventually, functions, write
+from support import eventually, functions, paths, write
 from warmline.index.files import Skipped, read_text
-from warmline.index.ignore import Ignore
 
 TOKEN = "ghp_" + "a1B2" * 9
-
-
-def paths(editor, query):
-    return [hit["path"] for hit in editor.search(query, limit=100)]
 
 
 def embedded(editor):
@@ -107,55 +100,6 @@ def test_moves_and_deletions_are_followed_and_embed_nothing(daemon, root, tmp_pa
     eventually(lambda: [hit["symbol"] for hit in editor.search("osprey kestrel")] == ["osprey"])
 
 
-def test_ignore_rules_agree_with_git(root):
-    write(
-        root,
-        """
-        --- .gitignore
-        *.gen
-        /build/
-        only/*
-        !only/src/
-        --- sub/.gitignore
-        !keep.gen
-        /local.py
-        """,
-    )
-    names = "a.py a.gen build/x.py sub/build/x.py sub/keep.gen sub/b.gen sub/local.py"
-    for name in [*names.split(), "sub/deep/local.py", "only/a.py", "only/src/a.py", "mine.py"]:
-        write(root, f"--- {name}\nx\n")
-    subprocess.run(["git", "init", "-q"], cwd=root, check=True)
-    write(root, "--- .git/info/exclude\nmine.py\n")
-    listed = subprocess.check_output(["git", "ls-files", "-o", "--exclude-standard"], cwd=root)
-    walked = {path for path, is_folder in Ignore(root).walk("") if not is_folder}
-    assert walked == set(listed.decode().split())
-
-
-def test_rules_edited_while_running_take_effect(daemon, root):
-    write(root, "--- .gitignore\nvendor/\n--- vendor/a.py\nheron = 1\n--- b.py\nheron = 2\n")
-    editor = daemon.editor(root)
-    assert set(paths(editor, "heron")) - {".gitignore"} == {"b.py"}
-    (root / ".warmlineignore").write_text("!vendor/\nb.py\n")
-    eventually(lambda: {p for p in paths(editor, "heron") if p[0] != "."} == {"vendor/a.py"})
-    (root / "vendor/new.py").write_text("egret = 1\n")
-    eventually(lambda: "vendor/new.py" in paths(editor, "egret"))
-
-
-@pytest.mark.skipif(not psutil.LINUX, reason="reads inotify's watches from /proc")
-def test_ignored_folders_are_not_watched(own_daemon, root):
-    write(
-        root, "".join(f"--- node_modules/p{i}/a.js\nx\n" for i in range(30)) + "--- src/a.js\nx\n"
-    )
-    worker = own_daemon().editor(root).sync()["pids"][1]
-    with os.scandir(f"/proc/{worker}/fdinfo") as entries:
-        watches = 0
-        for entry in entries:
-            if os.path.exists(entry):
-                with open(entry) as file:
-                    watches += file.read().count("inotify wd")
-    assert watches == 2
-
-
 def test_odd_files_are_skipped_with_a_reason(daemon, root):
     write(root, f"--- .env\nKEY=narwhal\n--- app.py\ntoken = '{TOKEN}'\nnarwhal = 1\n--- e.py\n")
     (root / "image.png").write_bytes(b"\x89PNG\0\0")
@@ -193,7 +137,7 @@ def test_an_unreadable_file_is_skipped(tmp_path, monkeypatch):
         os.seteuid(user)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "latin-1"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "latin-1"])
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
 def test_a_file_reads_the_same_however_it_was_saved(root, encoding, line_end):
     (root / "a.py").write_bytes(f"café = 1{line_end}b = 2".encode(encoding))

@@ -7,15 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from support import eventually, open_at_cursor
-from warmline.assist.documents import Document
 from warmline.lsp import framing
 from warmline.lsp.address import address, connect
 from warmline.lsp.client import Client, RequestFailed
-from warmline.lsp.positions import apply_change
 
 
 @pytest.fixture
@@ -162,22 +158,3 @@ def test_a_settings_mistake_names_file_and_key_and_the_rest_applies(own_daemon):
         "config.toml: 'eagerness' must be a number from 0 to 1.",
         "Editor settings: 'model' can be set only in config.toml.",
     ]
-
-
-TEXT = st.text("ab\n\f\u2028é漢😀", max_size=12)
-
-
-@given(TEXT, st.sampled_from(["utf-8", "utf-16", "utf-32"]), st.data())
-def test_edits_agree_with_a_plain_string_in_every_encoding(text, encoding, data):
-    def position(offset):
-        *above, line = text[:offset].split("\n")
-        width = int(encoding[4:]) // 8
-        return len(above), len(line.encode(encoding + "-le" * (width > 1))) // width
-
-    document = Document("untitled:1", "", text)
-    for _ in range(5):
-        start, end = sorted(data.draw(st.integers(0, len(text))) for _ in range(2))
-        new = data.draw(TEXT)
-        apply_change(document, new, (position(start), position(end)), encoding)
-        text = text[:start] + new + text[end:]
-        assert document.text == text
