@@ -54,7 +54,6 @@ class Assistant(Observed):
         self._locks = weakref.WeakValueDictionary[str, asyncio.Lock]()
         self._reranks = bool(settings.reranker)
         self.last_left = time.monotonic()  # when a window last closed
-        self._rested_at = 0.0  # when the index worker last gave up its models
         self.review_power()
         index.on_event = self._on_index_event
         index.on_death = self._on_index_death
@@ -89,11 +88,19 @@ class Assistant(Observed):
         for model in self.models:
             if model.worker.pid and model.idle_seconds > seconds:
                 await model.unload()
-        idle = self.index.idle_seconds
-        if self.index.pid and idle > seconds and time.monotonic() - idle > self._rested_at:
+        if self.index.pid and self.index.idle_seconds > seconds:
             with suppress(WorkerFailed):
-                await self.index.call(Indexer.unload)
-            self._rested_at = time.monotonic() + 0.01
+                await self._rest_index()
+
+    async def _rest_index(self) -> None:
+        """Only a new process is rid of ONNX Runtime, and of what indexing left in the heap."""
+        if not self.workspaces:
+            await self.index.stop()
+        elif await self.index.call(Indexer.has_embedder):
+            await self.index.stop()
+            for workspace in self.workspaces.values():
+                workspace.reopen(has_embedder=True)
+            await self.index.call(Indexer.defer_embedder)
 
     def workspace(self, folder: Path) -> Workspace:
         """The workspace on `folder`, opened if need be. It stays open while it has listeners."""
@@ -206,7 +213,7 @@ class Assistant(Observed):
                 workspace.deaths = 0
         elif workspace := self.workspaces.get(root):
             if event == "changed":
-                workspace.wake()
+                workspace.noticed()
             else:
                 workspace.warn(message)
 

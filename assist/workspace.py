@@ -51,7 +51,7 @@ class Workspace(Observed):
         self._recency: dict[str, float] = {}
         self._segments: list[Segment] = []
         self._outdated: list[str] = []
-        self._opened = self._has_embedder = self._rescan = False
+        self._opened = self._has_embedder = self._rescan = self._is_refused = False
         self.embedder_error: str | None = None
         self._asked, self._answered = 1, 0  # requests to look for changes, and the last one met
         self._totals: dict[str, int] = {}
@@ -84,9 +84,15 @@ class Workspace(Observed):
         self._asked += 1
         self.changed()
 
-    def reopen(self) -> None:
+    def noticed(self) -> None:
+        """The worker has seen a change, which may be the one that ends its refusal."""
+        if self._is_refused:
+            self.error = None
+        self.wake()
+
+    def reopen(self, has_embedder: bool = False) -> None:
         """The worker has lost this workspace, or its store."""
-        self._opened = self._has_embedder = False
+        self._opened, self._has_embedder = False, has_embedder
         self.wake()
 
     def power_changed(self) -> None:
@@ -171,6 +177,7 @@ class Workspace(Observed):
             async with self._scheduler.turn(priority):
                 asked, rescan, self._rescan = self._asked, self._rescan, False
                 update = await self._worker.call(Indexer.update, self.root, rescan)
+            self._is_refused = bool(update.refusal)
             if update.refusal:
                 raise Refused(update.refusal)
             self.counts, self._recency = update.counts, update.recency

@@ -13,6 +13,8 @@ from typing import Any, Self
 
 import psutil
 
+from warmline.daemon.lock import stop_holder
+from warmline.lsp.address import address
 from warmline.lsp.client import Client
 
 WARMLINE = str(Path(sys.executable).with_name("warmline"))
@@ -92,7 +94,7 @@ class Daemon:
 
     def __exit__(self, *_: object) -> None:
         self.close_editors()
-        self.stop()
+        stop_holder(address(self.home.resolve()).lock, reap_seconds=0)
 
     def configure(self, settings: dict[str, Any]) -> None:
         self.home.mkdir(parents=True, exist_ok=True)

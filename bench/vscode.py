@@ -15,7 +15,7 @@ from playwright.sync_api import FrameLocator, Locator, Page, expect, sync_playwr
 
 from .harness import Daemon, tool
 
-PATIENCE_MS = 30_000
+PATIENCE_MS = 60_000
 SETTINGS = {
     "workbench.startupEditor": "none",
     "workbench.colorTheme": "Dark Modern",

@@ -110,9 +110,9 @@ def status(state: Json) -> None:
     windows = f"{state['clients'] - 1} other connections, {_megabytes(state['pids']):,} MB"
     rows = [("Daemon", f"{state['version']}, pid {state['pid']}, {windows}")]
     where = " on the GPU" if model["gpu"] else ""
-    rows.append(("Model", model["error"] or f"{model['name']}: {model['state']}{where}"))
+    rows.append(("Model", model["error"] or f"{_model(model)}{where}"))
     chat = state["chatModel"]
-    rows.append(("Chat model", chat["error"] or f"{chat['name']}: {chat['state']}"))
+    rows.append(("Chat model", chat["error"] or _model(chat)))
     for root in state["roots"]:
         rows += [("Workspace", str(to_path(root["uri"]))), ("  Index", root_summary(root))]
         for snapshot in state["snapshots"]:
@@ -129,6 +129,10 @@ def status(state: Json) -> None:
     rows.append(("Since start", f"{embedded:,} chunks embedded, {prefilled:,} tokens prefilled"))
     for label, value in rows:
         out.print(Text.assemble((f"{label:<13}", "bold"), plain(value)))
+
+
+def _model(model: Json) -> str:
+    return "none" if model["state"] == "none" else f"{model['name']}: {model['state']}"
 
 
 def _megabytes(pids: list[int]) -> int:

@@ -31,7 +31,7 @@ def succeed(where: Address, replace: bool) -> int:
 
 def _displace(where: Address, running: dict[tuple[int, ...], Path]) -> int:
     if running:
-        stop_holder(where.lock)
+        stop_holder(where.lock, reap_seconds=0)
     held = acquire(where.lock, lambda: bool(listening(where)))
     for version, socket in running.items():
         if version < release(VERSION):  # its editors know no other socket
@@ -52,7 +52,7 @@ def acquire(path: Path, is_lost: Callable[[], bool] = bool) -> int:
     return descriptor
 
 
-def stop_holder(path: Path) -> bool:
+def stop_holder(path: Path, reap_seconds: float = 2) -> bool:
     """Returns once the daemon and its workers are gone; False if there were none."""
     with path.open("a+b") as file:
         if _take(file.fileno(), 0):
@@ -68,7 +68,7 @@ def stop_holder(path: Path) -> bool:
                     process.kill()
             if not _take(file.fileno(), STOP_SECONDS):
                 raise Unreachable(f"The daemon does not stop; it holds {path}.")
-    deadline = time.monotonic() + 2  # for init to reap it
+    deadline = time.monotonic() + reap_seconds  # until init does, their pids still exist
     while any(process.is_running() for process in family) and time.monotonic() < deadline:
         time.sleep(0.01)
     return True

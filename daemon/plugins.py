@@ -8,10 +8,11 @@ import subprocess
 import sys
 import tempfile
 import zipfile
+from contextlib import suppress
 from pathlib import Path
 
 from .. import editors
-from ..lsp.address import Unreachable
+from ..lsp.address import VERSION, Unreachable
 
 SOURCE = Path(editors.__file__).parent
 VSIX = SOURCE / "vscode" / "warmline.vsix"  # there if `make vsix` ran before the package was built
@@ -44,12 +45,19 @@ def install_vscode(editor: str | None, arguments: list[str], offline: bool) -> s
             "first run \"Shell Command: Install 'code' command in PATH\" in it."
         )
     with tempfile.TemporaryDirectory() as scratch:
-        built = VSIX if VSIX.exists() else _build(Path(scratch, "source"), offline)
+        built = VSIX if _is_built() else _build(Path(scratch, "source"), offline)
         vsix = shutil.copyfile(built, Path(scratch, VSIX.name))
         with zipfile.ZipFile(vsix, "a") as archive:
             archive.writestr(f"extension/{RECORD}", _record())
         _run([command, *arguments, "--install-extension", str(vsix), "--force"])
     return command
+
+
+def _is_built() -> bool:
+    """A clone may still hold the build of an earlier version."""
+    with suppress(FileNotFoundError), zipfile.ZipFile(VSIX) as archive:
+        return json.loads(archive.read("extension/package.json"))["version"] == VERSION
+    return False
 
 
 def _record() -> str:

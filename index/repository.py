@@ -74,6 +74,8 @@ class Repository:
         self._touch(path)
 
     def _touch(self, path: str) -> None:
+        if self._is_refused and posixpath.basename(path) not in RULE_FILES:
+            return  # counting the files again takes a second
         with self._lock:
             was_idle = not self._touched
             self._touched.add(path)

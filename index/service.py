@@ -40,7 +40,7 @@ class Indexer:
     LANES = (
         ("open", "close", "erase", "update", "embed", "compact", "facts", "texts"),
         ("changes",),
-        ("load_embedder", "load_reranker", "unload"),
+        ("load_embedder", "load_reranker"),
     )
 
     def __init__(
@@ -55,7 +55,7 @@ class Indexer:
         self._searcher = Searcher(self._embed_query)
         self._repositories: dict[Path, Repository] = {}
         self._embedder: Embedder | None = None
-        self._is_resting = False  # the embedder has been unloaded, and comes back on demand
+        self._is_resting = False  # the embedder is to be loaded on demand
         self._waking = threading.Lock()
 
     def open(self, root: Path) -> None:
@@ -99,11 +99,12 @@ class Indexer:
                 f"Cannot load the embedding model {name}, so search uses words alone: {cause}"
             ) from error
 
-    def unload(self) -> None:
-        with self._waking:
-            self._is_resting |= self._embedder is not None
-            self._embedder = self._searcher.reranker = None
-        release_memory()
+    def has_embedder(self) -> bool:
+        return self._embedder is not None
+
+    def defer_embedder(self) -> None:
+        """An earlier worker had it, so this one can load it from disk when it is first needed."""
+        self._is_resting = True
 
     def load_reranker(self) -> None:
         name, searcher = self._options.reranker, self._searcher

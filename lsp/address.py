@@ -33,7 +33,8 @@ def home() -> Path | None:
     return Path(chosen).expanduser().resolve() if chosen else None
 
 
-def address() -> Address:
+def address(base: Path | None = None) -> Address:
+    """Of the daemon whose WARMLINE_HOME is `base`; by default, of this process's."""
     # A socket's path is limited to about 100 bytes, so it cannot lie in WARMLINE_HOME. Nor does
     # it depend on TMPDIR or XDG_RUNTIME_DIR, which differ between an editor and a terminal.
     folder = Path(f"/tmp/warmline-{os.getuid()}")
@@ -44,7 +45,7 @@ def address() -> Address:
         raise Unreachable(f"Cannot create {folder}: {error.strerror}.") from error
     if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.getuid() or status.st_mode & 0o077:
         raise Unreachable(f"{folder} is not a folder that only you can open. Remove it.")
-    name = hashlib.sha256(bytes(home() or Path.home())).hexdigest()[:16]
+    name = hashlib.sha256(bytes(base or home() or Path.home())).hexdigest()[:16]
     return Address(*(folder / f"{name}{end}" for end in (f"-{VERSION}.sock", ".lock", ".start")))
 
 

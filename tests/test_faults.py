@@ -105,6 +105,17 @@ def test_a_full_disk_loses_no_note_and_the_index_recovers_unasked(own_daemon, ro
     assert [item["text"] for item in editor.request("warmline/memory/list")["items"]] == ["Kept."]
 
 
+def test_too_many_files_are_refused_until_some_are_ignored(own_daemon, root):
+    write(root, "--- a.py\nsanderling = 1\n" + "".join(f"--- gen/{i}.py\nx\n" for i in range(9)))
+    editor = own_daemon(**FAULTS, TEST_FILES="5").editor(root)
+    with pytest.raises(RequestFailed, match="more than 5 files"):
+        editor.search("sanderling")
+    (root / ".warmlineignore").write_text("gen/\n")
+    eventually(lambda: editor.status()["roots"][0]["files"] == 2)
+    assert paths(editor, "sanderling")[0] == "a.py"
+    assert len(editor.warnings) == 1
+
+
 def test_saves_without_a_pause_do_not_grow_the_store(root, tmp_path, monkeypatch):
     monkeypatch.setattr(store, "MAX_VERSIONS", 25)
     repository = Repository(root, tmp_path / "store", embedder.DEFAULT, lambda: None, print)

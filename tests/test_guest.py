@@ -14,10 +14,11 @@ def test_idle_models_are_unloaded_and_come_back_from_the_snapshot(own_daemon, ro
     write(root, FIXTURE)
     daemon = own_daemon("small")
     editor = daemon.editor(root)
-    worker = editor.sync(embeddings=True, model=True)["model"]["pid"]
+    workers = editor.sync(embeddings=True, model=True)["pids"][1:]
     daemon.configure({"unload_minutes": MOMENT})
-    eventually(lambda: editor.status()["state"] == "resting" and not psutil.pid_exists(worker))
-    time.sleep(2.5)  # for the embedder, whose unloading nothing shows
+    eventually(
+        lambda: editor.status()["state"] == "resting" and not any(map(psutil.pid_exists, workers))
+    )
     assert editor.search("login authentication")[0]["why"]["dense"] > 0
     daemon.configure({})
     daemon.editor(passive=True)

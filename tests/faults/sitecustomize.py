@@ -32,12 +32,13 @@ def limit_watches(most):
 
 
 if "warmline.daemon.host" in sys.orig_argv:
-    from warmline.index import embedder, quarantine
+    from warmline.index import embedder, quarantine, repository
     from warmline.kvcache.service import ModelHost
 
     quarantine.chunk = die_on("parser", quarantine.chunk)
     embedder.Embedder.embed = die_on("embedder", embedder.Embedder.embed)
     ModelHost.warm_snapshot = die_on("model", ModelHost.warm_snapshot)
+    repository.MAX_FILES = int(os.environ.get("TEST_FILES", repository.MAX_FILES))
     if "TEST_WATCHES" in os.environ:
         limit_watches(int(os.environ["TEST_WATCHES"]))
 
