@@ -1,0 +1,82 @@
+"""Takes the README's screenshots, of both editors at work on a copy of Warmline's own code."""
+
+import shlex
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+from playwright.sync_api import expect
+
+from . import neovim
+from .harness import Daemon, tool
+from .vscode import Window, vscode
+
+SOURCE = Path(__file__).parent.parent
+FILE, LINE, TYPED = (
+    "index/service.py",
+    "        return self._repositories[root].facts()",
+    "return self._rep",
+)
+QUESTION = "What does is_secret_file check?"
+SEARCH = "where are private keys removed"
+ANSWER_MS = 120_000
+CONFIG = """
+vim.o.number, vim.o.termguicolors, vim.o.title = true, true, false
+vim.o.statusline = " %f %m%=%{v:lua.require('warmline').statusline()} "
+"""
+
+
+def in_vscode(window: Window, row: int) -> None:
+    window.open(FILE, row)
+    window.ask(QUESTION)
+    window.chat.get_by_text("Context:").wait_for(timeout=ANSWER_MS)
+    window.open(FILE, row)
+    window.keys.press("End")
+    window.page.wait_for_timeout(5000)
+    window.keys.type(TYPED, delay=250)
+    if window.page.locator(".suggest-widget.visible").count():  # VS Code's own list
+        window.keys.press("Escape")
+    expect(window.ghost.first).to_be_visible()
+    window.page.wait_for_timeout(1000)
+    window.page.screenshot(path=SOURCE / "docs/vscode.png")
+
+
+def in_neovim(window: Window, row: int, environment: dict[str, str]) -> None:
+    """In VS Code's terminal, which is as good as any."""
+    window.command("View: Close Primary Side Bar")
+    window.command("Terminal: Create New Terminal in Editor Area")
+    window.page.wait_for_timeout(3000)
+    variables = [f"{name}={value}" for name, value in environment.items()]
+    launch = shlex.join(["env", *variables, tool("nvim") or "", f"+{row}", FILE])
+    for line in (launch, f":Warmline search {SEARCH}", ":resize 6 | wincmd p | normal zz"):
+        window.keys.insert_text(line)
+        window.keys.press("Enter")
+        window.page.wait_for_timeout(3000)
+    window.keys.press("Shift+A")
+    window.keys.type(TYPED, delay=250)
+    window.page.wait_for_timeout(1500)
+    window.page.locator(".terminal-editor .xterm-screen").screenshot(
+        path=SOURCE / "docs/neovim.png"
+    )
+
+
+def main() -> None:
+    subprocess.run(["make", "vsix"], cwd=SOURCE, check=True, capture_output=True)
+    with tempfile.TemporaryDirectory() as top, Daemon(Path(top, "home"), "small") as daemon:
+        root, scratch = Path(top, "warmline"), Path(top)
+        for folder in ("assist", "daemon", "index", "kvcache", "lsp"):
+            shutil.copytree(SOURCE / folder, root / folder)
+        (root / ".warmlineignore").touch()
+        lines = (root / FILE).read_text().split("\n")
+        lines[row := lines.index(LINE)] = " " * 8
+        (root / FILE).write_text("\n".join(lines))
+        daemon.editor(root).sync(embeddings=True, model=True)
+        with vscode(daemon, scratch, scale=1.5) as window:
+            window.load(root)
+            in_vscode(window, row + 1)
+            in_neovim(window, row + 1, neovim.environment(daemon, scratch, CONFIG + neovim.SETUP))
+
+
+if __name__ == "__main__":
+    main()
