@@ -43,7 +43,7 @@ CACHE_BYTES = 32 * 2**20
 KEEP_VERSIONS = timedelta(hours=1)  # longer than any search that may still be reading one
 UNTIDY_WRITES, SLOW_WRITES = 20, 150  # compacting every 32 saves took their p95 past 300 ms
 SLOW_ROWS = 1000
-MAX_VERSIONS = 600  # past this, old versions are deleted without waiting for a quiet moment
+MAX_VERSIONS = 200  # past this, old versions are deleted without waiting for a quiet moment
 
 CHUNK_FIELDS = [field.name for field in fields(Chunk)]
 CHUNKS = pa.schema([(name, pa.string()) for name in ("id", "path", "key", "terms", "file")])
