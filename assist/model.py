@@ -16,6 +16,7 @@ from ..kvcache.models import SMALL
 from ..kvcache.prompt import Prompt, Stable
 from ..kvcache.service import Forecast, ModelHost
 from .activity import Observed, spawn
+from .consent import Consent
 from .keeper import Keeper
 from .ports import (
     PAUSE_BATCH_SECONDS,
@@ -59,9 +60,7 @@ class Model(Observed, Generic[H]):
         self._used = time.monotonic()
         self._loading: asyncio.Task[None] | None = None
         self._asking: asyncio.Task[None] | None = None
-        self._is_agreed = False
-        self._declined: Path | None = None  # where the download would have gone
-        self._question = asyncio.Lock()
+        self._consent = Consent(use, worker)
         self._strikes = Counter[int]()
         worker.on_event = self._downloading
         worker.on_death = self._lost
@@ -72,7 +71,7 @@ class Model(Observed, Generic[H]):
 
     @property
     def declined(self) -> bool:
-        return self.state == "unloaded" and self._declined is not None
+        return self.state == "unloaded" and self._consent.declined is not None
 
     @property
     def idle_seconds(self) -> float:
@@ -83,7 +82,7 @@ class Model(Observed, Generic[H]):
         self._used = time.monotonic()
         if self.state != "unloaded":
             return
-        if not confirm or self._is_agreed or self.path:
+        if not confirm or self._consent.given or self.path:
             self._enter("loading")
             self._loading = spawn(self._load())
         elif not self._asking or self._asking.done():
@@ -96,23 +95,12 @@ class Model(Observed, Generic[H]):
             await self.until(lambda: self.settled or self.state == "unloaded")
 
     async def agreed(self, confirm: Confirm, again: bool = False) -> bool:
-        """Whether it may be loaded. One who has said no is not asked twice, unless `again`."""
-        async with self._question:
-            if self.state != "unloaded" or self._is_agreed or self.path:
-                return True
-            if self._declined and not again and not self._declined.exists():
-                return False
-            self._declined = None
-            if wanted := await self.worker.call(Host.to_download, self.name):
-                profile, file = wanted
-                question = (
-                    f"Warmline needs a model for {self.use}: {profile.repo}, "
-                    f"{profile.megabytes:,} MB. Download it from Hugging Face?"
-                )
-                self._declined = None if await confirm(question) else file
-            self._is_agreed = not self._declined
-            self.changed()
-            return self._is_agreed
+        """Whether it may be loaded; asks if that needs a download."""
+        if self.state != "unloaded" or self.path:
+            return True
+        is_given = await self._consent.seek(self.name, confirm, again)
+        self.changed()
+        return is_given
 
     def choose(self, name: str, restart: bool) -> None:
         """Follow new settings, which with `restart` need a new worker even for the same model."""
@@ -205,7 +193,7 @@ class Model(Observed, Generic[H]):
         self._enter("loading")  # holds off `start` until the old worker is gone
         await self.worker.stop()
         self.name, self.path, self.error = self._chosen, None, None
-        self._is_agreed, self._declined = False, None
+        self._consent = Consent(self.use, self.worker)
         self._enter("none" if self.name == "none" else "unloaded")
 
     async def _load(self) -> None:
