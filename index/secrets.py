@@ -5,6 +5,7 @@ import re
 
 # Raise it whenever more is recognised: indexed files are then looked at again.
 EDITION = 2
+KEY_HEAD = 400  # characters, within which a key's data starts
 
 _NAMES = re.compile(
     r"\.env(\..*)?|.*\.env|\.envrc|\.netrc|\.npmrc|\.pypirc|\.pgpass|\.htpasswd|\.git-credentials"
@@ -14,10 +15,8 @@ _NAMES = re.compile(
 )
 _PLACES = re.compile(r"(?:^|/)(?:\.ssh/|\.gnupg/|\.aws/|\.kube/config$|\.docker/config\.json$)")
 # The body runs to the next marker, so that headers, comment signs and quotes do not end it.
-_KEY = re.compile(
-    r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,10}-----(?:[^-]|-(?!----)){0,16000}+"
-)
-_KEY_DATA = re.compile(r"[A-Za-z0-9+/]{40,}+=*+(?:[\s\"',+#/*>]|\\[nr])*+[A-Za-z0-9+/=]*+")
+_KEY = re.compile(r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,10}-----(?:[^-]|-(?!----))*+")
+_KEY_DATA = re.compile(r"[A-Za-z0-9+/]{24,}+=*+(?:[\s\"',+#/*>]|\\[nr])*+[A-Za-z0-9+/=]*+")
 # A value of no known shape counts if it looks random and stands where a secret would.
 _VALUE = re.compile(r"""[=:][ \t>]{0,4}["'`]?([\w+/=.~-]{16,400}+)(?=["'`\n]|$)""")
 _SECRET_NAME = re.compile(
@@ -66,9 +65,10 @@ def without_keys(text: str) -> str:
 
 
 def _cut_key(match: re.Match[str]) -> str:
-    if not (data := [found.end() for found in _KEY_DATA.finditer(match[0])]):
+    data = list(_KEY_DATA.finditer(match[0]))
+    if not data or data[0].start() > KEY_HEAD:
         return match[0]  # code that only mentions the marker
-    end = len(match[0]) if match.string.startswith("-----END", match.end()) else data[-1]
+    end = len(match[0]) if match.string.startswith("-----END", match.end()) else data[-1].end()
     return "\n" * match[0].count("\n", 0, end) + match[0][end:]
 
 

@@ -16,6 +16,7 @@ VALUE = "q7Zx3LmP9vRt2KwB8nYc"
     [
         f"{BEGIN}\n{ROW}\n{ROW}\n{END}",
         f"{BEGIN}\nProc-Type: 4,ENCRYPTED\nDEK-Info: AES-128-CBC,AB12\n\n{ROW}\n{END}",
+        pytest.param(f"{BEGIN}\n" + f"{ROW[:32]}\n" * 999 + END, id="long, in short rows"),
         f"# {BEGIN}\n# {ROW}\n# {ROW}\n# {END}",
         f'["{BEGIN}",\n "{ROW}",\n "{ROW}"]',
         f'"{BEGIN}\\n{ROW}\\n{END}"',
@@ -38,6 +39,7 @@ def test_a_secret_is_cut_and_the_code_around_it_stays(text):
     "code",
     [
         f'if line == "{BEGIN}":\n    read()\nelif line == "{END}":\n    stop()',
+        f'marker = "{BEGIN}"\n' + "step()\n" * 99 + f'digest = "{ROW}"',
         'token = "application/x-www-form-urlencoded"',
         "password = settings.DATABASE_PASSWORD",
         'digest = "9f86d081884c7d659a2feaa0c55ad015"',
