@@ -94,7 +94,7 @@ class Daemon:
 
     def __exit__(self, *_: object) -> None:
         self.close_editors()
-        stop_holder(address(self.home.resolve()).lock, reap_seconds=0)
+        self.stop()
 
     def configure(self, settings: dict[str, Any]) -> None:
         self.home.mkdir(parents=True, exist_ok=True)
@@ -117,7 +117,7 @@ class Daemon:
         )
 
     def stop(self) -> None:
-        self.run("stop").check_returncode()
+        stop_holder(address(self.home.resolve()).lock, reap_seconds=0)
 
 
 def cpu_seconds(pids: list[int]) -> float:

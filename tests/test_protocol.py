@@ -121,7 +121,7 @@ def test_an_editor_outlives_the_daemon_with_its_unsaved_text(own_daemon, root):
     uri = (root / "a.py").as_uri()
     editor.open(uri, "x = '😀'\n")
     old = editor.sync()["pids"]
-    daemon.stop()
+    assert daemon.run("stop").stdout == "Stopped.\n"
     assert not [
         pid for pid in old if psutil.pid_exists(pid) and psutil.Process(pid).status() != "zombie"
     ]

@@ -12,7 +12,7 @@ from contextlib import ExitStack
 import pytest
 from playwright.sync_api import expect
 
-from bench.harness import Daemon
+from bench.harness import WARMLINE, Daemon
 from bench.neovim import neovim
 from bench.vscode import vscode
 from mock_endpoint import MockEndpoint
@@ -232,6 +232,35 @@ def test_settings_apply_at_once_and_a_missing_program_is_explained(window):
     expect(window.status).to_contain_text("missing")
     window.configure({}, "Remote")
     expect(window.status).not_to_contain_text("missing")
+
+
+def test_it_asks_before_a_download_and_reports_the_language_servers_definitions(
+    window, own_daemon, hub, folder, tmp_path
+):
+    other = own_daemon("qwen-0.5b", WARMLINE_MODELS=str(tmp_path / "models"), HF_ENDPOINT=hub.url)
+    own = [f"{name}={value}" for name, value in other.environment.items() - os.environ.items()]
+    script, sent = tmp_path / "warmline", tmp_path / "sent"
+    script.write_text(f"#!/bin/sh\ntee {sent} | env {' '.join(own)} {WARMLINE} lsp\n")
+    script.chmod(0o755)
+    write(folder, "--- birds/a.ts\nexport function preen() {}\n")
+    write(folder, "--- birds/uses.ts\nimport { preen } from './a';\npreen();\npreen();\n")
+    window.configure({"warmline.path": str(script)}, "Remote")
+    expect(window.toasts).to_contain_text("531 MB")
+    assert not [path for path in hub.asked if "Qwen" in path]
+    window.toasts.get_by_role("button", name="Download").click()
+    eventually(lambda: any("Qwen" in path for path in hub.asked))
+
+    def is_reported():
+        for key in ("ArrowDown", "ArrowUp"):
+            window.keys.press(key)
+            window.page.wait_for_timeout(500)
+        return re.search(r'"related":\[[^]]*birds/a\.ts"', sent.read_text())
+
+    window.open("uses.ts", 2)
+    eventually(is_reported)
+    window.configure({}, "Remote")
+    observer = other.editor(passive=True)
+    eventually(lambda: observer.status()["clients"] == 1)
 
 
 def test_an_untrusted_folder_is_not_indexed_until_it_is_trusted(window, daemon, tmp_path):
