@@ -24,6 +24,8 @@ FIXTURE = (
     "def refund_order(order):\n    return order.amount\n--- shop/sums.py\n"
     + f"{LINE}\n" * 4
     + "--- birds/puffin.py\ndef dive_for_sandeels():\n    pass\n"
+    + "--- birds/a.ts\nexport function preen() {}\n"
+    + "--- birds/uses.ts\nimport { preen } from './a';\npreen();\npreen();\n"
     + '--- shop/.vscode/settings.json\n{"warmline.path": "/bin/false"}\n'
 )
 
@@ -235,15 +237,13 @@ def test_settings_apply_at_once_and_a_missing_program_is_explained(window):
 
 
 def test_it_asks_before_a_download_and_reports_the_language_servers_definitions(
-    window, own_daemon, hub, folder, tmp_path
+    window, own_daemon, hub, tmp_path
 ):
     other = own_daemon("qwen-0.5b", WARMLINE_MODELS=str(tmp_path / "models"), HF_ENDPOINT=hub.url)
     own = [f"{name}={value}" for name, value in other.environment.items() - os.environ.items()]
     script, sent = tmp_path / "warmline", tmp_path / "sent"
     script.write_text(f"#!/bin/sh\ntee {sent} | env {' '.join(own)} {WARMLINE} lsp\n")
     script.chmod(0o755)
-    write(folder, "--- birds/a.ts\nexport function preen() {}\n")
-    write(folder, "--- birds/uses.ts\nimport { preen } from './a';\npreen();\npreen();\n")
     window.configure({"warmline.path": str(script)}, "Remote")
     expect(window.toasts).to_contain_text("531 MB")
     assert not [path for path in hub.asked if "Qwen" in path]
