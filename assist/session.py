@@ -7,9 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from pathspec import GitIgnoreSpec
-
 from ..index.files import MAX_FILE_BYTES, Skipped, check_text, read_text
+from ..index.patterns import spec
 from ..index.secrets import without_keys
 from .activity import Observed, spawn
 from .assistant import Assistant
@@ -180,10 +179,8 @@ class Session:
         cursor, settings = self.buffers.cursor(uri, point), self.settings
         if not cursor or self.buffers.document(uri).language in settings.disabled_languages:
             return None
-        if settings.disabled_paths:
-            with suppress(ValueError):  # a malformed pattern matches nothing, as in git
-                if GitIgnoreSpec.from_lines(settings.disabled_paths).match_file(cursor.path):
-                    return None
+        if settings.disabled_paths and spec(settings.disabled_paths).match_file(cursor.path):
+            return None
         self._assistant.model.start(self.confirm)
         return _without_keys(cursor)
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
-from pathspec import GitIgnoreSpec
 from rank_bm25 import BM25L
 
 from .chunks import Chunk
 from .files import Skipped, check_name, check_text
 from .messages import Query
+from .patterns import spec
 from .quarantine import guarded_chunks
 from .repository import Repository
 from .syntax import language_of
@@ -112,7 +112,7 @@ def _filtered(paths: list[str], query: Query) -> set[str]:
         languages = ((path, language_of(path)) for path in paths)
         paths = [path for path, found in languages if found and found.name in query.languages]
     if query.paths:
-        paths = [str(path) for path in GitIgnoreSpec.from_lines(query.paths).match_files(paths)]
+        paths = [str(path) for path in spec(query.paths).match_files(paths)]
     return set(paths)
 
 

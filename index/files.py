@@ -59,10 +59,10 @@ def read_bytes(root: Path, path: str) -> bytes:
         raise Skipped("unreadable") from error
 
 
-def stamp(file: Path) -> tuple[int, ...]:
+def stamp(file: Path, follow: bool = False) -> tuple[int, ...]:
     """Changes with the file; empty if there is none. The time of writing comes first."""
     with suppress(OSError):
-        status = file.lstat()
+        status = file.stat(follow_symlinks=follow)
         return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
     return ()
 

@@ -46,6 +46,11 @@ def place(root: Path) -> tuple[str, Path | None]:
     return lines[1], root / lines[0]
 
 
+def ignores_case(root: Path) -> bool:
+    """git sets this where the file system does, as on macOS."""
+    return _run(root, "config", "--bool", "core.ignoreCase").strip() == "true"
+
+
 def tracked_but_ignored(root: Path) -> list[str]:
     options = ("--cached", "--ignored", "--exclude-standard", "-z")
     return _run(root, "ls-files", *options).split("\0")[:-1]

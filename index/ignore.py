@@ -9,11 +9,9 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-from pathspec import GitIgnoreSpec
-
 from . import git
 from .files import MAX_FILE_BYTES, decode, stamp
-from .patterns import Patterns
+from .patterns import Patterns, spec
 
 MAX_FILES = 200_000  # that a workspace may have, besides those that are left out
 RULE_FILES = (".gitignore", ".warmlineignore")
@@ -39,10 +37,11 @@ class Ignore:
         self.problems: list[str] = []  # with rule files; grows as more of them are read
         self._read: dict[Path, tuple[list[str], str]] = {}
         prefix, self._index = git.place(root)
+        self._ignores_case = bool(self._index) and git.ignores_case(root)
         self._outer = self._from_above(prefix)
         self._defaults = Patterns(DEFAULTS)
-        own = [line for line in self._rules(root / ".warmlineignore") if _is_valid(line)]
-        self._strongest = GitIgnoreSpec.from_lines(own) if any(own) else None
+        own = self._rules(root / ".warmlineignore")
+        self._strongest = spec(own) if any(own) else None
         self._index_stamp = self._index and stamp(self._index)
         self._tracked = git.tracked_but_ignored(root) if self._index else []
         self._kept = {p for p in self._tracked if not self._is_left_out_by_default(p)}
@@ -62,7 +61,7 @@ class Ignore:
 
     def stamps(self) -> list[tuple[int, ...]]:
         """Of the sources of rules that lie where no watcher of the workspace sees them."""
-        return [stamp(Path(os.path.realpath(path))) for path in self._watched]
+        return [stamp(path, follow=True) for path in self._watched]
 
     def excludes(self, path: str, is_folder: bool = False) -> bool:
         """Whether `path`, or a folder above it, is left out."""
@@ -96,13 +95,12 @@ class Ignore:
         parts = prefix.split("/")[:-1]
         chain: Chain = []
         for up, folder in enumerate(self._root.parents[: len(parts)], 1):
-            chain.append(
-                (Patterns(self._rules(folder / ".gitignore")), 0, "/".join([*parts[-up:], ""]))
-            )
+            patterns = Patterns(self._rules(folder / ".gitignore"), self._ignores_case)
+            chain.append((patterns, 0, "/".join([*parts[-up:], ""])))
         users, private = git.exclude_files(self._root)
         is_ours = self._index or private.is_relative_to(self._root / ".git")
         excludes = self._rules(users) + (self._rules(private) if is_ours else [])
-        return [*chain, (Patterns([*DEFAULTS, *excludes]), 0, prefix)]
+        return [*chain, (Patterns([*DEFAULTS, *excludes], self._ignores_case), 0, prefix)]
 
     def _rules(self, path: Path) -> list[str]:
         if path not in self._read:
@@ -142,8 +140,9 @@ class Ignore:
     def _chain(self, folder: str) -> Chain:
         """The rules that bear on what is in `folder`."""
         above = self._chain(posixpath.dirname(folder)) if folder else self._outer
-        lines = self._rules(self._root / folder / ".gitignore")
-        return [(Patterns(lines), len(folder) + bool(folder), ""), *above] if lines else above
+        if not (lines := self._rules(self._root / folder / ".gitignore")):
+            return above
+        return [(Patterns(lines, self._ignores_case), len(folder) + bool(folder), ""), *above]
 
 
 def _folders_above(path: str) -> list[str]:
@@ -171,12 +170,3 @@ def _lines(path: Path) -> tuple[list[str], str]:
     except OSError as error:
         return [], str(error.strerror).lower()
     return [], ""
-
-
-def _is_valid(line: str) -> bool:
-    """git passes over a malformed pattern; pathspec raises."""
-    try:
-        GitIgnoreSpec.from_lines([line])
-    except (ValueError, re.error):
-        return False
-    return True

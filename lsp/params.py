@@ -2,11 +2,10 @@
 
 from typing import Any, TypeVar
 
-from pathspec import GitIgnoreSpec
-
 from ..assist.buffers import Related
 from ..assist.ports import Refused
 from ..assist.router import TIERS
+from ..index.patterns import is_malformed
 from ..index.syntax import LANGUAGES
 from .positions import Position, to_path
 from .protocol import InvalidParams
@@ -101,10 +100,8 @@ def filters(params: Any) -> tuple[tuple[str, ...], tuple[str, ...]]:
     known = dict.fromkeys(language.name for language in LANGUAGES)
     if unknown := [name for name in languages if name not in known]:
         raise InvalidParams(f"The language {unknown[0]!r} is not one of {', '.join(known)}.")
-    try:
-        GitIgnoreSpec.from_lines(paths)
-    except ValueError as error:
-        raise InvalidParams(f"'paths' must be in gitignore syntax: {error}") from error
+    if malformed := next(filter(is_malformed, paths), None):
+        raise InvalidParams(f"'paths' must be in gitignore syntax, which {malformed!r} is not.")
     return paths, languages
 
 

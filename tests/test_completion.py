@@ -114,7 +114,7 @@ def test_a_secret_is_never_suggested(daemon, root):
 
 
 @pytest.mark.parametrize(
-    "setting", [{"disabled_languages": ["python"]}, {"disabled_paths": ["n*.py"]}]
+    "setting", [{"disabled_languages": ["python"]}, {"disabled_paths": ["[z-a]", "n*.py"]}]
 )
 def test_completions_can_be_switched_off(daemon, root, setting):
     editor, place = opened(daemon, root, NEW + "$0\n")

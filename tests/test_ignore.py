@@ -9,13 +9,16 @@ import psutil
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
+from pathspec import GitIgnoreSpec
 
 from support import commit, eventually, git, open_at_cursor, paths, suggestion, write
-from warmline.index.ignore import Ignore
+from warmline.index.ignore import RULE_FILES, Ignore
+from warmline.index.patterns import spec
 from warmline.lsp.client import RequestFailed
 
 FILES = "a.py b.gen src/a.py src/b.gen src/deep/a.py src/deep/c1 lib/src/a.py lib/a.py".split()  # noqa: SIM905
 PARTS = ["*", "**", "src", "deep", "lib", "a.py", "*.gen", "?.py", "c[[:digit:]]", "[!a]*", "["]
+PARTS += ["SRC", "*.GEN", "*e*?*p", "*[.e]*n", "**/*e*/**"]
 PATTERNS = st.builds(
     lambda sign, parts, end: sign + "/".join(parts) + end,
     st.sampled_from(["", "", "!", "!", "/", "!/"]),
@@ -39,14 +42,16 @@ def listed(root):
 
 
 @settings(max_examples=120)
-@given(RULES, RULES, RULES, st.lists(st.sampled_from(FILES), max_size=1))
-@example("*\n!src/", "", "", [])
-@example("*\n!src/\n!src/**", "", "", [])
-@example("src/\n*.gen", "", "", ["src/deep/a.py"])
-def test_the_files_are_those_that_git_lists(top, nested, private, tracked):
+@given(RULES, RULES, RULES, st.lists(st.sampled_from(FILES), max_size=1), st.booleans())
+@example("*\n!src/", "", "", [], False)
+@example("*\n!src/\n!src/**", "", "", [], False)
+@example("src/\n*.gen", "", "", ["src/deep/a.py"], False)
+@example("LIB/", "*.GEN", "C1", [], True)
+def test_the_files_are_those_that_git_lists(top, nested, private, tracked, ignores_case):
     with tempfile.TemporaryDirectory() as scratch:
         write(root := Path(scratch), "".join(f"--- {file}\nx\n" for file in FILES))
         git(root, "init")
+        git(root, "config", "core.ignoreCase", str(ignores_case))
         git(root, "add", "--", *tracked)
         rules = {".gitignore": top, "src/.gitignore": nested, ".git/info/exclude": private}
         for path, text in rules.items():
@@ -54,6 +59,25 @@ def test_the_files_are_those_that_git_lists(top, nested, private, tracked):
         assert walked(root) == listed(root)
         if subprocess.run(["git", "check-ignore", "-q", "--no-index", "src"], cwd=root).returncode:
             assert walked(root / "src") == listed(root / "src")
+
+
+@given(
+    st.lists(st.text("ab*?", min_size=1, max_size=6) | st.just("**"), min_size=1, max_size=6),
+    st.lists(st.text("ab", min_size=1, max_size=4), min_size=1, max_size=7),
+)
+@example(["**", "a", "**", "a", "b", "**", "b"], ["a", "a", "a", "b", "b"])
+@example(["*ab*a*b"], ["aabbab"])
+def test_wildcards_match_what_they_would_if_every_fit_were_tried(parts, names):
+    lines, path = ["/".join(parts)], "/".join(names)
+    assert spec(lines).match_file(path) == GitIgnoreSpec.from_lines(lines).match_file(path)
+
+
+@pytest.mark.parametrize("rules", RULE_FILES)
+def test_patterns_of_many_wildcards_are_matched(root, rules):
+    long, deep = "a" * 200, "a/" * 60
+    write(root, f"--- {rules}\n[z-a]\n{'*a' * 30}*b\n{'**/a/' * 30}b\n")
+    write(root, f"--- {long}\n--- {long}b\n--- {deep}a\n--- {deep}b\n")
+    assert walked(root) == {rules, long, f"{deep}a"}
 
 
 def test_a_folder_that_the_repository_around_it_ignores_is_its_own_project(root):

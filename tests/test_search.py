@@ -90,6 +90,8 @@ def test_filters(daemon, root):
     assert sorted(paths(editor, "format price", paths=["b/"])) == ["b/it's.js", "b/x.py"]
     assert paths(editor, "format price", languages=["javascript"]) == ["b/it's.js"]
     assert paths(editor, "format price", paths=["a/"], languages=["go"]) == []
+    with pytest.raises(RequestFailed, match="gitignore syntax"):
+        paths(editor, "format price", paths=["[z-a]"])
     with pytest.raises(RequestFailed, match="'cobol' is not one of python"):
         editor.search("price", languages=["cobol"])
 
