@@ -53,7 +53,7 @@ class Assistant(Observed):
         self._embedded_by_closed = 0
         self._locks = weakref.WeakValueDictionary[str, asyncio.Lock]()
         self._reranks = bool(settings.reranker)
-        self.last_left = time.monotonic()  # when a window last closed
+        self.last_left = time.monotonic()  # when a window or a job last needed the daemon
         self.review_power()
         index.on_event = self._on_index_event
         index.on_death = self._on_index_death
@@ -67,11 +67,11 @@ class Assistant(Observed):
         for session in self.sessions:
             session.configure()
 
-    async def restart_index(self) -> None:
+    async def restart_index(self, has_embedder: bool = False) -> None:
         await self.index.stop()
         for workspace in self.workspaces.values():
             workspace.embedder_error = None
-            workspace.reopen()
+            workspace.reopen(has_embedder)
 
     def review_power(self) -> None:
         chosen = {session.settings.power for session in self.sessions} or {self.settings.power}
@@ -97,9 +97,7 @@ class Assistant(Observed):
         if not self.workspaces:
             await self.index.stop()
         elif await self.index.call(Indexer.has_embedder):
-            await self.index.stop()
-            for workspace in self.workspaces.values():
-                workspace.reopen(has_embedder=True)
+            await self.restart_index(has_embedder=True)
             await self.index.call(Indexer.defer_embedder)
 
     def workspace(self, folder: Path) -> Workspace:

@@ -31,7 +31,7 @@ CHAT_NICENESS = 5  # it also runs audits
 class Caretaker:
     def __init__(self, where: Address, places: Folders, held: int, first: Launched) -> None:
         self._where, self._places, self._cwd = where, places, Path.cwd()
-        self._stamp = self._config_stamp()
+        self._stamp = stamp(places.config, follow=True)
         settings, problems = load_settings(places.config, self._cwd)
         index, model, chat = self._arguments(settings)
         self._index = WorkerProcess(Indexer, index, places.log, held, first)
@@ -40,7 +40,7 @@ class Caretaker:
         workers = self._index, self._model, self._chat
         self.assistant = Assistant(settings, Scheduler(), *workers, places.cache, places.data)
         self._problems = problems
-        self._needed = self._touched = time.monotonic()
+        self._touched = time.monotonic()
 
     async def run(self, exits: bool) -> None:
         """Returns when the daemon should stop, which with `exits` includes having no window."""
@@ -58,7 +58,7 @@ class Caretaker:
 
     def reload(self) -> None:
         """Apply config.toml, if it has changed."""
-        if self._stamp == (now := self._config_stamp()):
+        if self._stamp == (now := stamp(self._places.config, follow=True)):
             return
         self._stamp, assistant = now, self.assistant
         settings, problems = load_settings(self._places.config, self._cwd)
@@ -75,9 +75,6 @@ class Caretaker:
         self.assistant.usage.save()
         await asyncio.gather(self._index.stop(), self._model.stop(), self._chat.stop())
 
-    def _config_stamp(self) -> tuple[int, ...]:
-        return stamp(Path(os.path.realpath(self._places.config)))
-
     def _arguments(self, settings: Settings) -> list[tuple[Any, ...]]:
         disk, offline = settings.disk_megabytes * 2**20, settings.offline
         snapshots = int(disk * SNAPSHOT_DISK_SHARE)
@@ -91,9 +88,8 @@ class Caretaker:
     def _is_forsaken(self) -> bool:
         assistant = self.assistant
         if assistant.sessions or assistant.jobs.running:
-            self._needed = time.monotonic()
-        alone = time.monotonic() - max(self._needed, assistant.last_left)
-        return 0 < assistant.settings.exit_minutes * 60 < alone
+            assistant.last_left = time.monotonic()
+        return 0 < assistant.settings.exit_minutes * 60 < time.monotonic() - assistant.last_left
 
     def _keep_fresh(self) -> None:
         """The system deletes old files from /tmp."""

@@ -24,8 +24,7 @@ def succeed(where: Address, replace: bool) -> int:
         raise Unreachable(f"Another daemon is running (pid {pid}); see `warmline stop`.")
     if not replace:  # a client that starts a daemon holds the start lock for it
         return _displace(where, running)
-    with where.start_lock.open("w") as starting:
-        fcntl.flock(starting, fcntl.LOCK_EX)
+    with where.starting():
         return _displace(where, listening(where))
 
 

@@ -1,6 +1,5 @@
 """Deletes what Warmline has stored."""
 
-import fcntl
 import os
 import shutil
 from pathlib import Path
@@ -33,8 +32,7 @@ def targets(places: Folders, models: bool, memory: bool) -> dict[Path, int]:
 def remove(paths: list[Path]) -> None:
     """Stops the daemon, and keeps editors from starting another meanwhile."""
     where = address()
-    with where.start_lock.open("w") as starting:
-        fcntl.flock(starting, fcntl.LOCK_EX)
+    with where.starting():
         lock.stop_holder(where.lock)
         for path in paths:
             shutil.rmtree(path) if _is_folder(path) else path.unlink(missing_ok=True)

@@ -9,7 +9,8 @@ import socket
 import stat
 import subprocess
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,6 +27,13 @@ class Address:
     socket: Path  # its name has the version, so that a client never talks to an older daemon
     lock: Path  # held by the daemon and its workers, whatever their version; has the daemon's pid
     start_lock: Path
+
+    @contextmanager
+    def starting(self) -> Iterator[None]:
+        """Meanwhile, no other process starts a daemon."""
+        with self.start_lock.open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
 
 
 def home() -> Path | None:
@@ -73,8 +81,7 @@ def connect(command: list[str]) -> socket.socket:
     where = address()
     if connection := attach(where):
         return connection
-    with where.start_lock.open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with where.starting():
         return attach(where) or _start(command, where)
 
 
