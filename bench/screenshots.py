@@ -15,7 +15,7 @@ from .vscode import Window, vscode
 SOURCE = Path(__file__).parent.parent
 FILE, LINE, TYPED = (
     "index/service.py",
-    "        return self._repositories[root].facts()",
+    "        return self._repository(root).facts()",
     "return self._rep",
 )
 QUESTION = "What does is_secret_file check?"

@@ -86,7 +86,7 @@ class Indexer:
             repository.saved(path)
 
     def update(self, root: Path, rescan: bool) -> Update:
-        return self._repositories[root].update(rescan)
+        return self._repository(root).update(rescan)
 
     def load_embedder(self) -> None:
         name, offline = self._options.embedder, self._options.offline
@@ -120,7 +120,7 @@ class Indexer:
 
         if not (embedder := self._awake()):
             raise ValueError("The embedding model is no longer on disk.")
-        repository = self._repositories[root]
+        repository = self._repository(root)
         deadline = time.monotonic() + EMBED_SECONDS
         done = 0
         for key, chunk in repository.catalog.unembedded(first, EMBED_BATCH).items():
@@ -136,18 +136,18 @@ class Indexer:
         return done, repository.counts()
 
     def compact(self, root: Path) -> Counts:
-        self._repositories[root].catalog.compact()
+        self._repository(root).catalog.compact()
         in_use = set(map(self._folder, self._repositories))
         budget.enforce(self._cache / "index", in_use, self._options.disk_bytes)
         release_memory()
-        return self._repositories[root].counts()
+        return self._repository(root).counts()
 
     def facts(self, root: Path) -> list[FileFacts]:
-        return self._repositories[root].facts()
+        return self._repository(root).facts()
 
     def texts(self, root: Path, paths: list[str]) -> list[tuple[str, str]]:
         """Each file's text and its outline."""
-        repository = self._repositories[root]
+        repository = self._repository(root)
         return [(repository.text(path), repository.outline(path)) for path in paths]
 
     def search(self, query: Query) -> Results:
@@ -164,7 +164,7 @@ class Indexer:
     def changes(self, root: Path, revision: str | None) -> tuple[list[Change], dict[str, str]]:
         from .changes import changes
 
-        return changes(root, self._repositories[root].ignore, revision)
+        return changes(root, self._repository(root).ignore, revision)
 
     def files_named(self, root: Path, name: str) -> list[str]:
         from .citations import files_named
@@ -202,9 +202,14 @@ class Indexer:
 
         return relevant(question, texts, self._embed_query)
 
+    def _repository(self, root: Path) -> "Repository":
+        if root not in self._repositories:  # the call was meant for a worker that has since ended
+            raise ValueError(f"The index of {root} is being opened again.")
+        return self._repositories[root]
+
     @contextmanager
     def _reading(self, root: Path) -> Iterator["Catalog"]:
-        catalog = self._repositories[root].catalog
+        catalog = self._repository(root).catalog
         with catalog.lock:
             yield catalog
 
