@@ -40,6 +40,7 @@ from lancedb.index import FTS  # noqa: E402
 # tables, the chunking or the text given to the embedder change.
 FORMAT = 1
 CACHE_BYTES = 32 * 2**20
+METADATA_BYTES = 2 * 2**20  # that cache fills with versions long deleted, whatever its size
 KEEP_VERSIONS = timedelta(hours=1)  # longer than any search that may still be reading one
 UNTIDY_WRITES, SLOW_WRITES = 20, 150  # compacting every 32 saves took their p95 past 300 ms
 SLOW_ROWS = 1000
@@ -66,7 +67,7 @@ def erase(folder: Path) -> None:
 
 class Store:
     def __init__(self, folder: Path, embedder: str) -> None:
-        session = lancedb.Session(CACHE_BYTES, CACHE_BYTES)  # the default allows gigabytes
+        session = lancedb.Session(CACHE_BYTES, METADATA_BYTES)  # the default allows gigabytes
         self._database = database = lancedb.connect(folder / f"lance-{FORMAT}", session=session)
         self._chunks: Any = database.create_table("chunks", schema=CHUNKS, exist_ok=True)
         # Each embedder has a table of its own, made with its first vector.
