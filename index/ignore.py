@@ -74,21 +74,35 @@ class Ignore:
         """Every path below `folder` that is not left out, and whether it is a folder to enter."""
         pending = [folder]
         while pending:
-            current = pending.pop()
+            current, names = pending.pop(), []
+            lead = f"{current}/" if current else ""
             try:
                 with os.scandir(self._root / current) as entries:
                     for entry in entries:
-                        path = f"{current}/{entry.name}" if current else entry.name
                         if entry.is_dir(follow_symlinks=False):
-                            if self._is_open(path):
+                            if self._is_open(path := lead + entry.name):
                                 yield path, True
                                 pending.append(path)
-                        elif files and not self._matches(path, False):
-                            yield path, False
+                        elif files:
+                            names.append(entry.name)
             except (FileNotFoundError, NotADirectoryError):
                 continue
             except OSError:
                 yield current, False  # so that it is counted as skipped
+            is_plain = not names or self._is_plain(lead, names)
+            for name in names:
+                if is_plain or not self._matches(lead + name, False):
+                    yield lead + name, False
+
+    def _is_plain(self, start: str, names: list[str]) -> bool:
+        """Whether no rule touches these files of a folder, which is quicker than judging each."""
+        folder = start.removesuffix("/")
+        return not (
+            self._strongest
+            or folder in self._entered
+            or any(name in names for name in VERSION_CONTROL)
+            or any(p.touch_any(lead + start[cut:], names) for p, cut, lead in self._chain(folder))
+        )
 
     def _from_above(self, prefix: str) -> Chain:
         """The rules from outside the root, which lies at `prefix` in its repository."""

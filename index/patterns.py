@@ -48,6 +48,11 @@ class Patterns:
             for kind in (True, False)
         )
 
+    def touch_any(self, lead: str, names: list[str]) -> bool:
+        """False if no pattern matches any of these names, whose paths start with `lead`."""
+        paths = (lead + name for name in names) if self._paths.pattern else ()
+        return any(map(self._names.fullmatch, names)) or any(map(self._paths.fullmatch, paths))
+
     def verdict(self, path: str, name: str, is_folder: bool) -> bool | None:
         """Whether the last pattern that matches leaves `path` out; None if none matches."""
         if self._names.fullmatch(name) or self._paths.fullmatch(path):
