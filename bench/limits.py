@@ -1,11 +1,13 @@
 """How quickly input past each limit is refused, with each process's memory capped. Linux only."""
 
+import itertools
 import os
 import resource
 import sys
 import tempfile
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -13,6 +15,7 @@ import psutil
 from warmline.assist.buffers import MAX_BUFFER
 from warmline.index.ignore import MAX_FILES
 from warmline.lsp import framing
+from warmline.lsp.address import address, attach
 from warmline.lsp.client import RequestFailed
 from warmline.lsp.protocol import MAX_REQUESTS
 
@@ -52,6 +55,23 @@ def flood(editor: Editor) -> object:
     return next(filter(None, (reply.exception() for reply in reversed(replies))))
 
 
+def deaf(daemon: Daemon) -> object:
+    connection = attach(address(daemon.home.resolve()))
+    assert connection
+    with connection, suppress(ConnectionError):
+        connection.sendall(framing.encode(id=0, method="initialize", params={"capabilities": {}}))
+        for request in itertools.count(1):  # each reply quotes the method
+            connection.sendall(framing.encode(id=request, method="x" * 2**20))
+    return "closed"
+
+
+def configured(daemon: Daemon, editor: Editor, text: str) -> object:
+    (daemon.home / "config.toml").write_text(text)
+    daemon.editor()  # a new connection has the file read at once
+    editor.status()
+    return editor.warnings[-1]
+
+
 def crowded(folder: Path) -> Path:
     for number in range(MAX_FILES + 1000):
         if number % 100 == 0:
@@ -66,12 +86,17 @@ def main() -> None:
         (root / "a.py").write_text("x = 1\n")
         many, file = crowded(Path(scratch, "many")), root / "b.js"
         large, lines = "value = compute(rows)\n" * 2_400_000, "[\n" * 10_000 + "]\n" * 10_000
+        words = "word " * 2_000_000
         cases: dict[str, Callable[[Editor], object]] = {
             "A message of 1 GB": lambda e: raw(e, b"Content-Length: 1000000000\r\n\r\n"),
             "A header without end": lambda e: raw(e, b"x" * 10**5),
             "JSON nested 100,000 deep": lambda e: raw(e, framing.frame(b"[" * 100_000)),
-            "A query of 10 MB": lambda e: e.search("word " * 2_000_000),
+            "A query of 10 MB": lambda e: e.search(words),
+            "A chat message of 10 MB": lambda e: e.chat(words),
+            "A note of 10 MB": lambda e: e.request("warmline/memory/add", kind="note", text=words),
             "1,000 requests at once": flood,
+            "64 MB of replies left unread": lambda e: deaf(daemon),
+            "A config.toml of 50 MB": lambda e: configured(daemon, e, large),
             "A file of 50 MB": lambda e: saved(e, file, large),
             "A line of 1 MB": lambda e: saved(e, file, "a=1;" * 250_000),
             "10,000 nested brackets": lambda e: saved(e, file, f"x = {lines}"),
