@@ -13,6 +13,7 @@ import numpy as np
 SPAN = 128  # bytes of context that recall compares
 PADDING = b"\0" * (SPAN + 4)
 MAX_BYTES = 96 * 2**20
+BLOCK = 4096  # sizes are multiples of it: ctypes keeps a type for ever for each size that is sorted
 
 
 def flatten(text: str) -> bytes:
@@ -43,7 +44,7 @@ def write_segment(folder: Path, files: Iterable[tuple[str, str]]) -> SegmentFile
         paths.append(path)
         starts.append(len(text))
         text += (b"\n" + flatten(content) + b"\n")[::-1] + b"\0"
-    text += PADDING + b"\0" * (-len(text) % 4)
+    text += PADDING + b"\0" * (-len(text) % BLOCK)
     data = np.frombuffer(text, np.uint8)
     order = divsufsort(data)[text.count(0) :]  # separators sort first, and start no context
     folder.mkdir(parents=True, exist_ok=True)

@@ -39,8 +39,7 @@ from lancedb.index import FTS  # noqa: E402
 # Part of the folder's name, so that no release opens another format. Raise it whenever the
 # tables, the chunking or the text given to the embedder change.
 FORMAT = 1
-CACHE_BYTES = 32 * 2**20
-METADATA_BYTES = 2 * 2**20  # that cache fills with versions long deleted, whatever its size
+CACHE_BYTES, METADATA_BYTES = 32 * 2**20, 2 * 2**20
 KEEP_VERSIONS = timedelta(hours=1)  # longer than any search that may still be reading one
 UNTIDY_WRITES, SLOW_WRITES = 20, 150  # compacting every 32 saves took their p95 past 300 ms
 SLOW_ROWS = 1000
@@ -67,19 +66,16 @@ def erase(folder: Path) -> None:
 
 class Store:
     def __init__(self, folder: Path, embedder: str) -> None:
-        session = lancedb.Session(CACHE_BYTES, METADATA_BYTES)  # the default allows gigabytes
-        self._database = database = lancedb.connect(folder / f"lance-{FORMAT}", session=session)
-        self._chunks: Any = database.create_table("chunks", schema=CHUNKS, exist_ok=True)
+        self._folder = folder / f"lance-{FORMAT}"
         # Each embedder has a table of its own, made with its first vector.
         self._vectors_name = f"vectors-{xxhash.xxh3_64_hexdigest(embedder.encode())}"
-        known = self._vectors_name in database.list_tables().tables
-        self._vectors: Any = database.open_table(self._vectors_name) if known else None
+        self._connect()
         if not (indices := list(self._chunks.list_indices())):
             config = FTS(analyzer="code", split_identifiers=True, stem=True)
             self._chunks.create_index("terms", config=config)
         # Since the last compaction, and the last cleaning, which may have been another worker's.
         self._writes = 0
-        self._versions = len([*folder.glob(f"lance-{FORMAT}/chunks.lance/_versions/*")]) // 2
+        self._versions = len([*self._folder.glob("chunks.lance/_versions/*")]) // 2
         self._unindexed = sum(index.num_unindexed_rows or 0 for index in indices)
 
     @property
@@ -177,6 +173,14 @@ class Store:
         for name in set(self._database.list_tables().tables) - {"chunks", self._vectors_name}:
             self._database.drop_table(name)  # an earlier embedder's
         self._versions = 0
+        self._connect()  # the caches would keep what was deleted, and fill up with it
+
+    def _connect(self) -> None:
+        session = lancedb.Session(CACHE_BYTES, METADATA_BYTES)  # the default allows gigabytes
+        self._database = database = lancedb.connect(self._folder, session=session)
+        self._chunks: Any = database.create_table("chunks", schema=CHUNKS, exist_ok=True)
+        known = self._vectors_name in database.list_tables().tables
+        self._vectors: Any = database.open_table(self._vectors_name) if known else None
 
 
 def _id(path: str, key: str) -> str:

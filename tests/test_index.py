@@ -1,5 +1,7 @@
 """The index, through a real daemon with the real embedder."""
 
+import ctypes
+import gc
 import os
 import shutil
 
@@ -7,6 +9,7 @@ import pytest
 
 from support import eventually, functions, paths, write
 from warmline.index.files import Skipped, read_text
+from warmline.index.segments import Segment, write_segment
 
 TOKEN = "ghp_" + "a1B2" * 9
 
@@ -173,3 +176,14 @@ def test_a_restart_finds_changes_and_survives_a_damaged_cache(own_daemon, root):
     (root / "a.py").write_text(functions(7))
     editor.sync()
     assert editor.search("step_6")[0]["symbol"] == "step_6"
+
+
+def test_segments_of_many_sizes_leave_no_type_behind_for_each(tmp_path):
+    def types_after(sizes):
+        for size in sizes:
+            segment = Segment(write_segment(tmp_path, [("a.py", "x" * size)]))
+            assert len(range(*segment.matching(b"x"))) == size
+        gc.collect()
+        return len(ctypes.Array.__subclasses__())
+
+    assert types_after([1]) >= types_after(range(8, 800, 8))
