@@ -1,6 +1,7 @@
 """Four windows type, save, search, chat and take notes while branches switch and processes die.
 
-With `--kills 0`, it shows whether memory and disk level off.
+With `--kills 0 --pause 20`, it shows whether memory and disk level off. Chat, snapshots and
+compaction all wait for a pause, so without one their memory is hardly used.
 """
 
 import argparse
@@ -29,12 +30,15 @@ WINDOWS = 4
 KEY_SECONDS = 0.2
 SWITCH_SECONDS = 45
 ANSWER_SECONDS = 120
-SAMPLES = 10
+SAMPLES = 15
 
 
 class Window(threading.Thread):
-    def __init__(self, editor: Editor, files: list[Path], seed: int, end: float) -> None:
+    def __init__(
+        self, editor: Editor, files: list[Path], seed: int, end: float, pause: float = 0
+    ) -> None:
         super().__init__()
+        self._pause = pause
         self.editor, self._files, self._random, self._end = editor, files, random.Random(seed), end
         self.replies: list[Future[Any]] = []
         self.notes: list[tuple[str, Future[Any]]] = []
@@ -59,6 +63,8 @@ class Window(threading.Thread):
             self._ask(line)
             self.editor.notify("textDocument/didClose", textDocument={"uri": uri})
             time.sleep(self._random.uniform(0, 6))
+            if (left := (self._end - time.monotonic()) % 60) < self._pause:
+                time.sleep(left)
 
     def _ask(self, line: str) -> None:
         self.replies.append(self.editor.send("warmline/search", query=line)[1])
@@ -68,7 +74,7 @@ class Window(threading.Thread):
                 (text, self.editor.send("warmline/memory/add", kind="note", text=text)[1])
             )
             self.replies.append(self.notes[-1][1])
-        if self._random.random() < 0.02:
+        if self._random.random() < (0.05 if self._pause else 0.02):
             self.replies.append(self.editor.send("warmline/chat", message=line, maxTokens=8)[1])
 
 
@@ -102,23 +108,26 @@ def processes(daemon: Daemon, forwarders: bool = False) -> list[psutil.Process]:
     return found
 
 
+def sizes(daemon: Daemon) -> list[object]:
+    by_age = sorted(processes(daemon), key=psutil.Process.create_time)
+    each = [round(megabytes([process.pid])) for process in by_age]
+    return [sum(each), ", ".join(map(str, each)), round(budget.size(daemon.home) / 1e6)]
+
+
 def disturb(daemon: Daemon, root: Path, seconds: float, kills: int) -> Counter[str]:
     chance, start, done = random.Random(0), time.monotonic(), Counter[str]()
     events = [(chance.uniform(0, seconds), "kill") for _ in range(kills)]
     events += [(at, "switch") for at in range(SWITCH_SECONDS, int(seconds), SWITCH_SECONDS)]
     events += [(seconds * (i + 1) / SAMPLES, "sample") for i in range(SAMPLES)]
-    table(["minute", "memory, MB", "cache, MB"])
+    table(["minute", "memory, MB", "of each process, oldest first", "disk, MB"])
     for at, event in sorted(events):
         time.sleep(max(0, start + at - time.monotonic()))
         if event == "switch":
             git(root, "switch", "--force", ("main", "other")[done["branch switches"] % 2])
             done["branch switches"] += 1
         elif event == "sample":
-            with suppress(OSError):  # a file went while it was being counted
-                memory = megabytes([process.pid for process in processes(daemon)])
-                row(
-                    [f"{at / 60:g}", round(memory), round(budget.size(daemon.home / "cache") / 1e6)]
-                )
+            with suppress(OSError, psutil.Error):  # it went while it was being counted
+                row([f"{at / 60:g}", *sizes(daemon)])
         while event == "kill":
             time.sleep(0.05)
             with suppress(psutil.Error, IndexError):  # until there is one to kill
@@ -146,12 +155,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=float, default=30)
     parser.add_argument("--kills", type=int, default=100)
+    parser.add_argument("--pause", type=float, default=0, help="idle seconds in each minute")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, Daemon(Path(scratch, "home"), "small") as daemon:
         files = repository(root := Path(scratch, "code"))
         daemon.editor(root).sync(embeddings=True, model=True)
         end = time.monotonic() + options.minutes * 60
-        windows = [Window(daemon.editor(root), files[i::WINDOWS], i, end) for i in range(WINDOWS)]
+        windows = [
+            Window(daemon.editor(root), files[i::WINDOWS], i, end, options.pause)
+            for i in range(WINDOWS)
+        ]
         for window in windows:
             window.start()
         done = disturb(daemon, root, options.minutes * 60, options.kills)
