@@ -22,7 +22,9 @@ $(INSTALLED): pyproject.toml constraints.txt
 demo: install
 	@$(BIN)/python -m bench.demo "$(REPO)"
 
+# Where Python is told to write no bytecode, each of hundreds of processes would compile the source.
 test: install
+	$(BIN)/python -m compileall -q assist daemon index kvcache lsp
 	$(BIN)/pytest
 
 check: install $(PACKAGES)

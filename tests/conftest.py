@@ -56,7 +56,7 @@ def own_daemon(tmp_path, request):
 
     def make(model="none", settings=None, **environment):
         home = tmp_path / "home"
-        if model == "small":  # spares it the calibration
+        if model in ("small", "default"):  # spares it the calibration
             calibrated = request.getfixturevalue("shared_model_daemon").home / "cache/calibration"
             shutil.copytree(calibrated, home / "cache/calibration", dirs_exist_ok=True)
         daemon = Daemon(home, model, settings, **environment)
