@@ -5,7 +5,7 @@ import json
 import secrets
 import sqlite3
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -114,13 +114,15 @@ class Memory(Observed):
             for problem in set(problems) - self._told:
                 self._told.add(problem)
                 self.warn(problem)
-            stored = [(Rule(e.text, e.forbid), e.everywhere) for e in entries if e.kind == "rule"]
+            stored = [
+                (Rule(redact(e.text), e.forbid), e.everywhere) for e in entries if e.kind == "rule"
+            ]
             self.everywhere = tuple(rule for rule, everywhere in stored if everywhere)
             if workspace:
                 workspace.rules = (*(rule for rule, _ in stored), *files)
                 workspace.changed()
             self.changed()
-        return [entry for entry in entries if entry.kind == "note"]
+        return [replace(e, text=redact(e.text)) for e in entries if e.kind == "note"]
 
     def rules(self, workspace: Workspace | None) -> tuple[Rule, ...] | None:
         """As last read, if they have been."""

@@ -15,6 +15,7 @@ from . import logs
 from .caretaker import Caretaker
 from .config import Folders, folders
 from .host import Launched
+from .rescreen import rescreen
 
 
 def serve(where: Address, held: int, index: Launched, detached: bool) -> None:
@@ -23,6 +24,7 @@ def serve(where: Address, held: int, index: Launched, detached: bool) -> None:
     for folder in (places.cache, places.data, places.log.parent):
         with suppress(OSError):  # if it is not there yet, the umask sees to it
             folder.chmod(0o700)
+    rescreen(places.cache)
     uvloop.run(_serve(where, places, held, index, detached))
 
 
