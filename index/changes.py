@@ -20,7 +20,7 @@ def changes(
     """What differs from `revision`, or within a range; and why each other file is left out."""
     old, new, paths = git.compared(root, revision)
     if len(paths) > MAX_FILES:
-        raise ValueError(f"{len(paths):,} files differ; a review takes at most {MAX_FILES}.")
+        raise git.GitError(f"{len(paths):,} files differ; a review takes at most {MAX_FILES}.")
     found: list[Change] = []
     skipped: dict[str, str] = {}
     for path in paths:

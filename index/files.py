@@ -6,11 +6,14 @@ Whatever goes into the index, recall, a snapshot or a prompt has passed `check_n
 
 import codecs
 import os
+import re
 import stat
 from contextlib import suppress
 from pathlib import Path
+from statistics import median_low
 from typing import TYPE_CHECKING
 
+import charset_normalizer
 import xxhash
 
 from .secrets import is_secret_file, redact
@@ -19,9 +22,21 @@ if TYPE_CHECKING:
     from .ignore import Ignore
 
 MAX_FILE_BYTES = 2 * 2**20
-MINIFIED_BYTES, MINIFIED_LINE = 4096, 400  # larger than the first, with longer lines on average
-MAX_LINE = 20_000
-DATA_SUFFIXES = (".csv", ".tsv", ".po", ".pot", ".svg", ".map", ".lock", "-lock.json", ".log")
+MINIFIED_BYTES, MINIFIED_LINE = 4096, 400  # larger than the first, with most lines longer
+MAX_LINE, KEPT_END = 20_000, 200  # of a longer line, only the two ends are kept
+DATA_SUFFIXES = (
+    *(".csv", ".tsv", ".po", ".pot", ".svg", ".map", ".log", ".tsbuildinfo"),
+    *(".lock", ".lockb", ".lockfile", ".lock.json", ".lock.hcl", "-lock.json", "-lock.yaml"),
+    *("-lock.yml", "/go.sum", "/go.work.sum", "/npm-shrinkwrap.json", "/shrinkwrap.yaml"),
+    *("/package.resolved", "/cartfile.resolved", "/project.assets.json", "/pylock.toml"),
+    *("/cabal.project.freeze", "/.pnp.cjs", "/.pnp.loader.mjs", "/.pnp.data.json"),
+)
+MINIFIED_SUFFIXES = (".min.js", ".min.mjs", ".min.css")
+
+WESTERN_ENCODINGS = ["utf_16", "utf_32", "cp1252", "latin_1"]
+ENCODINGS = [*WESTERN_ENCODINGS, "cp1251", "gb18030", "cp932"]
+# One accented letter also reads well as Cyrillic or Chinese, but those come several in a row.
+FOREIGN_WORD = re.compile(rb"[\x80-\xff]{4}")
 
 
 class Skipped(Exception):
@@ -76,8 +91,10 @@ def check_name(path: str, ignore: "Ignore | None" = None) -> None:
         raise Skipped("ignored")
     if is_secret_file(path):
         raise Skipped("secret")
-    if path.endswith(DATA_SUFFIXES):
+    if f"/{path}".lower().endswith(DATA_SUFFIXES):
         raise Skipped("data")
+    if path.lower().endswith(MINIFIED_SUFFIXES):
+        raise Skipped("minified")
 
 
 def check_text(text: str) -> str:
@@ -85,20 +102,28 @@ def check_text(text: str) -> str:
         raise Skipped("too large")
     if "\0" in text:
         raise Skipped("binary")
-    if len(text) > MINIFIED_BYTES:
-        lines = text.split("\n")
-        if len(text) > MINIFIED_LINE * len(lines) or max(map(len, lines)) > MAX_LINE:
-            raise Skipped("minified")
     if not text.strip():
         raise Skipped("empty")
-    return redact(text)
+    lengths = [len(line) for line in text.split("\n") if line]
+    if len(text) > MINIFIED_BYTES and median_low(lengths) > MINIFIED_LINE:
+        raise Skipped("minified")
+    text = redact(text)
+    return "\n".join(map(_shortened, text.split("\n"))) if max(lengths) > MAX_LINE else text
+
+
+def _shortened(line: str) -> str:
+    """The end stays because it closes the line's quotes and brackets."""
+    return f"{line[:KEPT_END]}…{line[-KEPT_END:]}" if len(line) > MAX_LINE else line
 
 
 def decode(data: bytes) -> str:
-    utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    utf32 = data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE))
+    """The text, with `\\n` line ends. What is not text has a NUL in it."""
+    data = data.removeprefix(codecs.BOM_UTF8)
     try:
-        text = data.decode("utf-32" if utf32 else "utf-16" if utf16 else "utf-8-sig")
+        text = data.decode()
     except UnicodeDecodeError:
-        text = data.removeprefix(codecs.BOM_UTF8).decode("latin-1")
+        encodings = ENCODINGS if FOREIGN_WORD.search(data) else WESTERN_ENCODINGS
+        # All of it is judged as one piece, since a source file may have only one such comment.
+        best = charset_normalizer.from_bytes(data, 1, len(data), 1.5, encodings).best()
+        text = str(best or "\0")
     return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -1,13 +1,25 @@
-"""The little that Warmline asks git. Without git or a repository, the answers are empty."""
+"""The little that Warmline asks git.
+
+Outside a repository, questions about the workspace have empty answers. Any other failure raises.
+"""
 
 import os
 import re
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 RECENT_COMMITS = 300
 TIMEOUT_SECONDS = 10
+
+
+class GitError(ValueError):
+    """git has failed or refused. The message is meant for the user."""
+
+
+class NoRepository(GitError):
+    """The folder is in no repository, or git is not installed."""
 
 
 @dataclass(frozen=True)
@@ -19,7 +31,8 @@ class Commit:
 def history(root: Path) -> list[Commit]:
     """The latest first."""
     options = ["--no-show-signature", "--no-renames", "--diff-filter=M", "--relative", "-z"]
-    log = _run(root, "log", f"-{RECENT_COMMITS}", "--name-only", "--format=%x00%x00%ct", *options)
+    options += [f"-{RECENT_COMMITS}", "--name-only", "--format=%x00%x00%ct"]
+    log = _ask(root, "log", *options, "--ignore-missing", "HEAD", "--")
     entries = (
         entry.strip("\0").replace("\0\n", "\0", 1).split("\0") for entry in log.split("\0\0")
     )
@@ -29,8 +42,8 @@ def history(root: Path) -> list[Commit]:
 def exclude_files(root: Path) -> list[Path]:
     """The user's global ignore file, then the repository's private one."""
     config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
-    users = _run(root, "config", "--path", "core.excludesFile").strip() or config / "git/ignore"
-    private = _run(root, "rev-parse", "--git-path", "info/exclude").strip() or ".git/info/exclude"
+    users = _ask(root, "config", "--path", "core.excludesFile").strip() or config / "git/ignore"
+    private = _ask(root, "rev-parse", "--git-path", "info/exclude").strip() or ".git/info/exclude"
     return [root / users, root / private]
 
 
@@ -40,7 +53,7 @@ def place(root: Path) -> tuple[str, Path | None]:
     A folder that the repository around it ignores is a project of its own, as under a home folder
     that is kept in git.
     """
-    lines = _run(root, "rev-parse", "--git-path", "index", "--show-prefix").split("\n")
+    lines = _ask(root, "rev-parse", "--git-path", "index", "--show-prefix").split("\n")
     if len(lines) < 3 or (lines[1] and _run(root, "check-ignore", "--no-index", str(root))):
         return "", None
     return lines[1], root / lines[0]
@@ -48,12 +61,21 @@ def place(root: Path) -> tuple[str, Path | None]:
 
 def ignores_case(root: Path) -> bool:
     """git sets this where the file system does, as on macOS."""
-    return _run(root, "config", "--bool", "core.ignoreCase").strip() == "true"
+    return _ask(root, "config", "--bool", "core.ignoreCase").strip() == "true"
 
 
 def tracked_but_ignored(root: Path) -> list[str]:
     options = ("--cached", "--ignored", "--exclude-standard", "-z")
-    return _run(root, "ls-files", *options).split("\0")[:-1]
+    return _ask(root, "ls-files", *options).split("\0")[:-1]
+
+
+def tracked_as(root: Path, folder: str) -> Literal["submodule", "folder", "untracked"]:
+    """How the repository of `root` holds a folder that has a `.git` of its own."""
+    entries = _ask(root, "ls-files", "--stage", "-z", "--", f":(literal){folder}")
+    if not entries:
+        return "untracked"
+    first = entries.partition("\0")[0]
+    return "submodule" if first.partition("\t")[2] == folder else "folder"
 
 
 def compared(root: Path, revision: str | None) -> tuple[str, str | None, list[str]]:
@@ -81,12 +103,13 @@ def compared(root: Path, revision: str | None) -> tuple[str, str | None, list[st
 
 def content(root: Path, revision: str, path: str) -> bytes:
     """Empty if the file is not in that revision."""
-    return os.fsencode(_run(root, "cat-file", "blob", f"{revision}:./{path}"))
+    blob = _run(root, "rev-parse", "--verify", "--quiet", f"{revision}:./{path}").strip()
+    return os.fsencode(_run(root, "cat-file", "blob", blob)) if blob else b""
 
 
 def anchor(root: Path) -> Path | None:
     """Where `root` lies within its repository, spelled alike in each of its worktrees."""
-    lines = _run(root, "rev-parse", "--git-common-dir", "--show-prefix").split("\n")
+    lines = _ask(root, "rev-parse", "--git-common-dir", "--show-prefix").split("\n")
     if len(lines) < 3:
         return None
     common = (root / lines[0]).resolve()
@@ -95,27 +118,62 @@ def anchor(root: Path) -> Path | None:
 
 def origin(root: Path) -> str:
     """What identifies `root` wherever its repository is moved: the first commit, and the prefix."""
-    first = _run(root, "rev-list", "--max-parents=0", "HEAD").split()
+    first = _ask(root, "rev-list", "--max-parents=0", "--ignore-missing", "HEAD", "--").split()
     return f"{first[-1]} {_run(root, 'rev-parse', '--show-prefix').strip()}" if first else ""
+
+
+def origins_in(root: Path, known: list[str]) -> set[str]:
+    """Those of some earlier results of `origin` whose commits are here, on whatever branch."""
+    if not (commits := [one.partition(" ")[0] for one in known]):
+        return set()
+    found = _ask(root, "rev-list", "--no-walk", "--ignore-missing", *commits, "--").split()
+    prefix = _ask(root, "rev-parse", "--show-prefix").strip() if found else ""
+    return {f"{commit} {prefix}" for commit in found}.intersection(known)
+
+
+def remote(root: Path) -> str:
+    """The address that the repository was cloned from, which may hold a password."""
+    return _ask(root, "config", "--local", "remote.origin.url").strip() if anchor(root) else ""
+
+
+def is_shallow(root: Path) -> bool:
+    return _ask(root, "rev-parse", "--is-shallow-repository") == "true\n"
 
 
 def _commit(root: Path, revision: str) -> str:
     options = ("--verify", "--quiet", "--end-of-options")
     if found := _run(root, "rev-parse", *options, f"{revision}^{{commit}}").strip():
         return found
-    raise ValueError(f"git knows no commit {revision!r} in {root}.")
+    raise GitError(f"git knows no commit {revision!r} in {root}.")
+
+
+def _ask(root: Path, *arguments: str) -> str:
+    try:
+        return _run(root, *arguments)
+    except NoRepository:
+        return ""
 
 
 def _run(root: Path, *arguments: str) -> str:
+    # Variables such as GIT_DIR would point git at another repository than that of `root`.
+    environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     try:
         done = subprocess.run(
             ["git", "-C", root, "-c", "core.fsmonitor=false", *arguments],
-            env={**os.environ, "GIT_NO_LAZY_FETCH": "1"},
+            env=environment | {"GIT_NO_LAZY_FETCH": "1", "LC_ALL": "C"},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=TIMEOUT_SECONDS,
-            check=True,
         )
-    except (OSError, ValueError, subprocess.SubprocessError):
-        return ""
-    return os.fsdecode(done.stdout)
+    except FileNotFoundError as error:
+        raise NoRepository("git is not installed.") from error
+    except subprocess.TimeoutExpired as error:
+        raise GitError(f"git {arguments[0]} took over {TIMEOUT_SECONDS} s in {root}.") from error
+    except (OSError, ValueError) as error:
+        raise GitError(f"Cannot run git in {root}: {error}.") from error
+    said = " ".join(done.stderr.decode(errors="replace").split()).removeprefix("fatal: ")
+    if done.returncode in (0, 1) and not (done.returncode and said.startswith("error")):
+        return os.fsdecode(done.stdout)  # status 1 answers a question with no
+    if said.startswith(("not a git repository (or any", "cannot change to")):
+        raise NoRepository(f"{root} is not in a git repository.")
+    raise GitError(f"git fails in {root}: {said[:400] or f'status {done.returncode}'}")

@@ -6,8 +6,10 @@ import re
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
+from typing import Self
 
 from . import git
 from .files import MAX_FILE_BYTES, decode, stamp
@@ -29,35 +31,80 @@ DEFAULTS = (
 Chain = list[tuple[Patterns, int, str]]
 
 
+@dataclass
+class _Checkout:
+    """The repository of the workspace, or one that lies inside it."""
+
+    root: Path
+    prefix: str = ""  # of `root`, in its repository
+    index: Path | None = None  # None outside any repository
+    index_stamp: tuple[int, ...] = ()
+    ignores_case: bool = False
+    excludes: list[Path] = field(default_factory=list)
+    tracked: list[str] = field(default_factory=list)  # in spite of the rules
+    nested: dict[str, str] = field(default_factory=dict)  # how it holds the repositories inside it
+    failure: str = ""
+
+    @classmethod
+    def read(cls, root: Path) -> Self:
+        try:
+            prefix, index = git.place(root)
+            checkout = cls(root, prefix, index, excludes=git.exclude_files(root))
+            if index:
+                checkout.index_stamp, checkout.ignores_case = stamp(index), git.ignores_case(root)
+                checkout.tracked = git.tracked_but_ignored(root)
+            elif not checkout.excludes[-1].is_relative_to(root / ".git"):
+                checkout.excludes.pop()  # it belongs to a repository that ignores this folder
+            return checkout
+        except git.GitError as error:
+            return cls(root, excludes=[root / ".git/info/exclude"], failure=str(error))
+
+    def holds(self, folder: str) -> str:
+        """A folder that is in no repository holds each one inside it as it would a submodule."""
+        with suppress(git.GitError):
+            if self.index:
+                return git.tracked_as(self.root, folder)
+        return "submodule"
+
+    def is_outdated(self) -> bool:
+        if self.failure:
+            return not self.read(self.root).failure
+        if self.index and self.index_stamp != (now := stamp(self.index)):
+            with suppress(git.GitError):
+                same = git.tracked_but_ignored(self.root) == self.tracked
+                if same and all(self.holds(f) == kind for f, kind in [*self.nested.items()]):
+                    self.index_stamp = now
+            return self.index_stamp != now
+        return False
+
+
 class Ignore:
     """The rules as they stood when first needed."""
 
     def __init__(self, root: Path) -> None:
         self._root = root
-        self.problems: list[str] = []  # with rule files; grows as more of them are read
+        self.problems: list[str] = []  # with git or with rule files; grows as more of them are read
         self._read: dict[Path, tuple[list[str], str]] = {}
-        prefix, self._index = git.place(root)
-        self._ignores_case = bool(self._index) and git.ignores_case(root)
-        self._outer = self._from_above(prefix)
+        self._has_git = {"": _has_git(root)}  # by folder
+        self._checkouts: dict[str, _Checkout] = {}  # likewise
         self._defaults = Patterns(DEFAULTS)
         own = self._rules(root / ".warmlineignore")
         self._strongest = spec(own) if any(own) else None
-        self._index_stamp = self._index and stamp(self._index)
-        self._tracked = git.tracked_but_ignored(root) if self._index else []
-        self._kept = {p for p in self._tracked if not self._is_left_out_by_default(p)}
+        self._kept: set[str] = set()
         # An ignored folder is still entered for what git tracks in it, or `!a/b.py` names.
-        self._entered = {f for path in (*self._kept, *_named(own)) for f in _folders_above(path)}
-        self._watched = [*self._read, *filter(None, [self._index])]
+        self._entered = {folder for path in _named(own) for folder in _folders_above(path)}
+        self._watched = [root / ".warmlineignore"]
+        self._outer = self._enter("")
         self._chain = lru_cache(JUDGED_PATHS)(self._chain)
         self._is_open = lru_cache(JUDGED_PATHS)(self._is_open)
         self._is_wanted = lru_cache(JUDGED_PATHS)(self._is_wanted)
 
     def is_outdated(self) -> bool:
-        if self._index and self._index_stamp != (now := stamp(self._index)):
-            if git.tracked_but_ignored(self._root) != self._tracked:
-                return True
-            self._index_stamp = now
-        return any(_lines(path) != known for path, known in list(self._read.items()))
+        return (
+            any(checkout.is_outdated() for checkout in [*self._checkouts.values()])
+            or any(_has_git(self._root / f) != known for f, known in [*self._has_git.items()])
+            or any(_lines(path) != known for path, known in [*self._read.items()])
+        )
 
     def stamps(self) -> list[tuple[int, ...]]:
         """Of the sources of rules that lie where no watcher of the workspace sees them."""
@@ -96,25 +143,36 @@ class Ignore:
 
     def _is_plain(self, start: str, names: list[str]) -> bool:
         """Whether no rule touches these files of a folder, which is quicker than judging each."""
-        folder = start.removesuffix("/")
+        chain = self._chain(folder := start.removesuffix("/"))
         return not (
             self._strongest
             or folder in self._entered
             or any(name in names for name in VERSION_CONTROL)
-            or any(p.touch_any(lead + start[cut:], names) for p, cut, lead in self._chain(folder))
+            or any(p.touch_any(lead + start[cut:], names) for p, cut, lead in chain)
         )
 
-    def _from_above(self, prefix: str) -> Chain:
-        """The rules from outside the root, which lies at `prefix` in its repository."""
-        parts = prefix.split("/")[:-1]
-        chain: Chain = []
-        for up, folder in enumerate(self._root.parents[: len(parts)], 1):
-            patterns = Patterns(self._rules(folder / ".gitignore"), self._ignores_case)
-            chain.append((patterns, 0, "/".join([*parts[-up:], ""])))
-        users, private = git.exclude_files(self._root)
-        is_ours = self._index or private.is_relative_to(self._root / ".git")
-        excludes = self._rules(users) + (self._rules(private) if is_ours else [])
-        return [*chain, (Patterns([*DEFAULTS, *excludes], self._ignores_case), 0, prefix)]
+    def _enter(self, folder: str) -> Chain:
+        """Take in the repository at `folder`. Returns its rules, but for those inside `folder`."""
+        checkout = _Checkout.read(self._root / folder)
+        if folder and checkout.prefix:  # its `.git` is no repository, so git found the outer one
+            checkout = _Checkout(checkout.root)
+        self._checkouts[folder] = checkout
+        if checkout.failure:
+            self.problems.append(f"Ignore files alone decide what is read. {checkout.failure}")
+        lead = f"{folder}/" if folder else ""
+        kept = {lead + p for p in checkout.tracked if not self._is_left_out_by_default(p)}
+        self._kept |= kept
+        self._entered |= {above for path in kept for above in _folders_above(path)}
+        parts = checkout.prefix.split("/")[:-1]
+        outer = [above / ".gitignore" for above in checkout.root.parents[: len(parts)]]
+        self._watched += [*outer, *checkout.excludes, *filter(None, [checkout.index])]
+        chain: Chain = [
+            (Patterns(self._rules(file), checkout.ignores_case), 0, "/".join([*parts[-up:], ""]))
+            for up, file in enumerate(outer, 1)
+        ]
+        excludes = [line for file in checkout.excludes for line in self._rules(file)]
+        weakest = Patterns([*DEFAULTS, *excludes], checkout.ignores_case)
+        return [*chain, (weakest, len(lead), checkout.prefix)]
 
     def _rules(self, path: Path) -> list[str]:
         if path not in self._read:
@@ -138,6 +196,7 @@ class Ignore:
         parent, _, name = path.rpartition("/")
         if name in VERSION_CONTROL:
             return True
+        chain = self._chain(parent)
         if self._strongest:
             verdict = self._strongest.check_file(f"{path}/" if is_folder else path).include
             if verdict is not None:
@@ -146,7 +205,9 @@ class Ignore:
             return False
         if parent in self._entered and not self._is_wanted(parent):
             return True
-        for patterns, cut, lead in self._chain(parent):
+        if is_folder and self._nesting(path) == "untracked":
+            return True  # a worktree or a clone, of which git lists no file
+        for patterns, cut, lead in chain:
             if (verdict := patterns.verdict(lead + path[cut:], name, is_folder)) is not None:
                 return verdict
         return is_folder and os.path.exists(f"{self._root}/{path}/pyvenv.cfg")
@@ -154,9 +215,32 @@ class Ignore:
     def _chain(self, folder: str) -> Chain:
         """The rules that bear on what is in `folder`."""
         above = self._chain(posixpath.dirname(folder)) if folder else self._outer
+        if folder and self._nesting(folder) in ("submodule", "untracked"):
+            above = self._enter(folder)
         if not (lines := self._rules(self._root / folder / ".gitignore")):
             return above
-        return [(Patterns(lines, self._ignores_case), len(folder) + bool(folder), ""), *above]
+        patterns = Patterns(lines, self._checkouts[self._top(folder)].ignores_case)
+        return [(patterns, len(folder) + bool(folder), ""), *above]
+
+    def _top(self, folder: str) -> str:
+        """The folder of the innermost repository that holds `folder`."""
+        return next(f for f in (*_folders_above(f"{folder}/")[::-1], "") if f in self._checkouts)
+
+    def _nesting(self, folder: str) -> str:
+        """How the repository around `folder` holds it, if it is a repository too."""
+        if folder not in self._has_git:
+            self._has_git[folder] = _has_git(self._root / folder)
+        if not self._has_git[folder]:
+            return ""
+        top = self._top(posixpath.dirname(folder))
+        checkout, inside = self._checkouts[top], folder[len(top) + bool(top) :]
+        if inside not in checkout.nested:
+            checkout.nested[inside] = checkout.holds(inside)
+        return checkout.nested[inside]
+
+
+def _has_git(folder: Path) -> bool:
+    return os.path.lexists(folder / ".git")
 
 
 def _folders_above(path: str) -> list[str]:

@@ -3,6 +3,7 @@
 import posixpath
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from .ignore import RULE_FILES, Ignore
@@ -22,15 +23,18 @@ class Lookout:
         self.scan_seconds = 0.0  # that the last rescan took
         self._closed = threading.Event()
         self._watcher: Watcher | None = None
+        self._identity = _identity(root)
         try:
-            self._watcher = Watcher(root, ignore, self._notice)
+            self._watcher = Watcher(root, ignore, self._notice) if self._identity else None
         except OSError as error:
             self._fall_back(error)
         threading.Thread(target=self._poll, args=[ignore.stamps()], daemon=True).start()
 
     @property
     def broken(self) -> bool:
-        return self._watcher is not None and not self._watcher.alive
+        """Whether the folder that is watched is no longer the one at the root's path."""
+        is_deleted = self._watcher is not None and not self._watcher.alive
+        return is_deleted or _identity(self._root) != self._identity
 
     def close(self) -> None:
         self._closed.set()
@@ -49,9 +53,9 @@ class Lookout:
         )
 
     def _notice(self, path: str) -> None:
-        if posixpath.basename(path) in RULE_FILES:
+        if posixpath.basename(path) in (*RULE_FILES, ".git"):
             if not self._ignore.excludes(posixpath.dirname(path), True):
-                self._touch(path)
+                self._touch(path if posixpath.basename(path) in RULE_FILES else RULE_FILES[0])
         elif not self._ignore.excludes(path, (self._root / path).is_dir()):
             self._touch(path)
 
@@ -65,7 +69,15 @@ class Lookout:
                 watcher.lost = False
                 self._warn(f"Changes to {self._root} came too fast to follow; it is scanned again.")
             before, stamps = stamps, self._ignore.stamps()
-            blind = not self._watcher or (self.broken and self._root.is_dir())
-            if stamps != before or (blind and waited * POLL_SHARE >= self.scan_seconds):
+            blind = self._identity and not self._watcher
+            is_due = blind and waited * POLL_SHARE >= self.scan_seconds
+            if is_due or self.broken or stamps != before:
                 waited = 0.0
                 self._touch(RULE_FILES[0])
+
+
+def _identity(folder: Path) -> tuple[int, int] | None:
+    with suppress(OSError):
+        status = folder.stat()
+        return status.st_dev, status.st_ino
+    return None

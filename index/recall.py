@@ -13,6 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .segments import PADDING, SPAN, Segment
+from .syntax import suffix_of
 
 # Which occurrences are looked at.
 BUFFER_BYTES = 48_000  # on each side of the cursor, and again for the other open buffers
@@ -60,7 +61,7 @@ def file_weights(
     segment: Segment, path: str, favoured: Mapping[str, float], hidden: Iterable[str]
 ) -> np.ndarray:
     """How much each file of `segment` counts while `path` is being edited."""
-    weights = np.where(segment.suffixes == posixpath.splitext(path)[1], 1, OTHER_LANGUAGE_WEIGHT)
+    weights = np.where(segment.suffixes == suffix_of(path), 1, OTHER_LANGUAGE_WEIGHT)
     folder = path
     while folder := posixpath.dirname(folder).strip("/"):
         weights[segment.files_under(folder)] *= FOLDER_WEIGHT

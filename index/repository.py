@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from . import git, secrets
+from . import git
 from .catalog import Catalog
 from .files import Skipped, digest, read_text, stamp
 from .ignore import MAX_FILES, RULE_FILES, Ignore
@@ -42,13 +42,12 @@ class Repository:
         self.root = root
         self.catalog = Catalog(folder, embedder)
         remove_segments(folder)
-        history = git.history(root)
+        history: list[git.Commit] = []
+        with suppress(git.GitError):  # it is only a hint, and the ignore rules report git's faults
+            history = git.history(root)
         self.saves = Saves(folder, history)
         self._folder, self._wake, self._tell = folder, wake, warn
         self._told: set[str] = set()
-        # Stored texts need no second look for secrets, unless more are recognised by now.
-        self._screened = folder / f"screened-{secrets.EDITION}"
-        self._is_screened = self._screened.exists()
         self._lock = threading.Lock()
         self._touched = {""}  # from the watcher's thread
         self._announced: set[str] = set()
@@ -152,10 +151,14 @@ class Repository:
             or any(posixpath.basename(path) in RULE_FILES for path in touched)
         ):
             touched.add("")
-            if self.ignore.is_outdated() or self._lookout.broken:
-                self.close()
-                self.ignore = Ignore(self.root)
-                self._lookout = self._watch()
+        # A new folder may have become a repository before it was watched.
+        if any(map(self._is_folder, touched)) and (
+            self._lookout.broken or self.ignore.is_outdated()
+        ):
+            touched.add("")
+            self.close()
+            self.ignore = Ignore(self.root)
+            self._lookout = self._watch()
         start, self._is_refused = time.monotonic(), False
         folders = {p for p in touched if p not in self._stamps or self._is_folder(p)}
         if folders:
@@ -204,7 +207,7 @@ class Repository:
             if self.ignore.excludes(path) or (written and self._is_folder(path)):
                 raise FileNotFoundError(path)
             self._stamps[path] = stamp
-            text = read_text(self.root, path, known.digest if known and self._is_screened else "")
+            text = read_text(self.root, path, known.digest if known else "")
             same = known and known.digest == digest(text)
             change = {} if same else {path: StoredFile(digest(text), guarded_chunks(path, text))}
         except (FileNotFoundError, Skipped) as error:
@@ -226,10 +229,6 @@ class Repository:
                 sorted(self._written, key=lambda path: -self._written[path]), time.time()
             )
         changed, self._changed, self._written, self._is_new = self._changed, [], {}, False
-        if not self._is_screened:
-            self._is_screened = True
-            with suppress(OSError):
-                self._screened.touch()
         if self.catalog.store.bloated:
             self.catalog.compact()
         elif self.catalog.store.slow:

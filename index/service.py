@@ -15,6 +15,7 @@ import xxhash
 from . import budget
 from .embedder import DEFAULT, Embedder, Reranker
 from .files import Skipped
+from .git import GitError
 from .messages import Change, Counts, FileFacts, Query, Results, Tie, Update
 from .trim import release_memory
 
@@ -25,6 +26,10 @@ if TYPE_CHECKING:
 
 EMBED_SECONDS = 0.08  # how long a keystroke can find the embedder still running
 EMBED_BATCH = 64
+
+
+class Unavailable(ValueError):
+    """A model or an index is not to be had. The message is meant for the user."""
 
 
 @dataclass(frozen=True)
@@ -40,8 +45,10 @@ class Indexer:
     LANES = (
         ("open", "close", "erase", "update", "embed", "compact", "facts", "texts"),
         ("changes",),
-        ("load_embedder", "load_reranker"),
+        DOWNLOADS := ("load_embedder", "load_reranker"),
     )
+    LONG_CALLS = ("open", "update", "compact", "changes")
+    REFUSALS = (Unavailable, GitError)  # any other exception is a fault
 
     def __init__(
         self, emit: Callable[..., None], cache: Path, models: Path, options: Options
@@ -95,7 +102,7 @@ class Indexer:
             self._embed_query.cache_clear()
         except Exception as error:  # fastembed passes on whatever its download or runtime raises
             cause = "it is not downloaded, and `offline` is set." if offline else error
-            raise ValueError(
+            raise Unavailable(
                 f"Cannot load the embedding model {name}, so search uses words alone: {cause}"
             ) from error
 
@@ -112,14 +119,14 @@ class Indexer:
             offline = self._options.offline
             searcher.reranker = searcher.reranker or Reranker(name, self._models, offline)
         except Exception as error:  # as for the embedder
-            raise ValueError(f"Cannot load the reranker {name}: {error}") from error
+            raise Unavailable(f"Cannot load the reranker {name}: {error}") from error
 
     def embed(self, root: Path, first: list[str]) -> tuple[int, Counts]:
         """Embed a few chunks, those of the paths `first` before others; returns how many."""
         from .quarantine import QUARANTINE
 
         if not (embedder := self._awake()):
-            raise ValueError("The embedding model is no longer on disk.")
+            raise Unavailable("The embedding model is no longer on disk.")
         repository = self._repository(root)
         deadline = time.monotonic() + EMBED_SECONDS
         done = 0
@@ -204,7 +211,7 @@ class Indexer:
 
     def _repository(self, root: Path) -> "Repository":
         if root not in self._repositories:  # the call was meant for a worker that has since ended
-            raise ValueError(f"The index of {root} is being opened again.")
+            raise Unavailable(f"The index of {root} is being opened again.")
         return self._repositories[root]
 
     @contextmanager

@@ -107,8 +107,12 @@ class Syntax:
         return found
 
 
+def suffix_of(path: str) -> str:
+    return posixpath.splitext(path)[1].lower()
+
+
 def language_of(path: str) -> Language | None:
-    return BY_SUFFIX.get(posixpath.splitext(path)[1])
+    return BY_SUFFIX.get(suffix_of(path))
 
 
 def is_code(path: str) -> bool:
@@ -181,6 +185,7 @@ def _spec(module: str, member: str) -> str:
     """An import in any language's spelling, as a path without a suffix."""
     module = module.strip("\"'<>")
     stem, suffix = posixpath.splitext(module)
+    suffix = suffix.lower() if "/" in module or suffix == ".H" else suffix
     if "/" in module or (suffix in BY_SUFFIX and len(suffix) > 2) or suffix == ".h":
         return stem if suffix in BY_SUFFIX else module
     dots = len(module) - len(module.lstrip("."))

@@ -55,8 +55,12 @@ class Watcher(events.FileSystemEventHandler):
             log.exception("A file event was dropped")
 
     def _new_observer(self) -> BaseObserver:
+        if sys.platform == "darwin":
+            from .fsevents import reporting_observer
+
+            return reporting_observer()
         if sys.platform != "linux":
-            return Observer()  # FSEvents watches a whole tree at no cost per folder
+            return Observer()
         from .inotify import pruning_observer
 
         return pruning_observer(self._folders, self._ran_out)
