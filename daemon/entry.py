@@ -1,5 +1,6 @@
 """The `warmline` command. An editor's `warmline lsp` is served without loading any library."""
 
+import io
 import os
 import sys
 
@@ -23,6 +24,11 @@ def main() -> None:
         from .start import run
 
         sys.exit(run(detached=True))
+    if sys.getfilesystemencoding() == "ascii":  # any other letter in an argument would be lost
+        command = [sys.executable, "-X", "utf8", "-P", "-m", "warmline.daemon.entry", *arguments]
+        os.execve(sys.executable, command, {"PYTHONIOENCODING": "ascii", **os.environ})
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     from .cli import app
 
     app(prog_name="warmline")

@@ -8,6 +8,7 @@ import sys
 from abc import ABC, abstractmethod
 from pathlib import Path
 
+from ..lsp import environment
 from ..lsp.address import Unreachable, home
 from .config import folders
 from .platforms import IS_MAC
@@ -15,14 +16,15 @@ from .platforms import IS_MAC
 COMMAND = [sys.executable, "-P", "-m", "warmline.daemon.entry", "daemon", "--replace"]
 # Whatever decides where Warmline's files are, so that the service and the editors agree.
 PASSED_ON = (
-    *("WARMLINE_MODEL", "HF_ENDPOINT"),
+    *("WARMLINE_MODEL", "HF_ENDPOINT", *environment.CERTIFICATES),
     *("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME", "XDG_STATE_HOME"),
 )
 
 
 class Manager(ABC):
     def __init__(self) -> None:
-        self.environment = {name: os.environ[name] for name in PASSED_ON if os.environ.get(name)}
+        given = environment.for_daemon()
+        self.environment = {name: given[name] for name in PASSED_ON if given.get(name)}
         if os.path.exists(model := self.environment.get("WARMLINE_MODEL", "")):
             self.environment["WARMLINE_MODEL"] = os.path.abspath(model)
         if os.environ.get("WARMLINE_MODELS"):

@@ -2,8 +2,10 @@
 
 import gc
 import os
+import signal
 import sys
 
+from ..lsp import environment
 from ..lsp.address import Unreachable, address
 from . import host, lock, logs
 
@@ -15,7 +17,7 @@ def run(detached: bool, replace: bool = False) -> int:
 
     A daemon of an older version is always replaced, and with `replace`, any other.
     """
-    os.umask(0o077)
+    _leave_caller()
     logs.configure()
     try:
         where = address()
@@ -29,3 +31,13 @@ def run(detached: bool, replace: bool = False) -> int:
         print(error, file=sys.stderr)
         return 1
     return 0
+
+
+def _leave_caller() -> None:
+    """Undo what this process has inherited. One in the foreground has the shell's variables too."""
+    os.umask(0o077)
+    signal.pthread_sigmask(signal.SIG_SETMASK, [])
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if it is ignored, every child seems to succeed
+    variables = environment.for_daemon()
+    os.environ.clear()
+    os.environ.update(variables)

@@ -14,6 +14,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from . import environment
+
 VERSION = "0.2.0"
 START_SECONDS = 30
 
@@ -109,7 +111,12 @@ def _start(command: list[str], where: Address) -> socket.socket:
     """
     quiet = subprocess.DEVNULL
     with subprocess.Popen(
-        command, stdin=quiet, stdout=quiet, stderr=subprocess.PIPE, start_new_session=True
+        command,
+        stdin=quiet,
+        stdout=quiet,
+        stderr=subprocess.PIPE,
+        env=environment.for_daemon(),
+        start_new_session=True,
     ) as starter:
         assert starter.stderr
         said, deadline = b"", time.monotonic() + START_SECONDS
