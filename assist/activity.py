@@ -61,8 +61,8 @@ class Observed:
         self.changed()
 
     def warn(self, message: str, quoted: str = "") -> None:
-        """Tell the windows, or else the next one to come. `quoted` ends it, but is not logged."""
-        log.warning("%s", message)
+        """Tell the windows, or else the next one to come. `quoted` ends the message."""
+        log.warning("The user was warned", stacklevel=2)
         message += quoted
         for listener in self.listeners:
             listener.warn(message)

@@ -36,6 +36,11 @@ class Worker(Protocol[Service]):
     def pid(self) -> int | None: ...
 
     @property
+    def trouble(self) -> str:
+        """A sentence for the user, while it hangs or its calls fail."""
+        ...
+
+    @property
     def idle_seconds(self) -> float:
         """Since its last call ended."""
         ...

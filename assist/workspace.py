@@ -160,7 +160,7 @@ class Workspace(Observed):
         self.error = f"Cannot index {self.root}: {error}"
         if not self._has_told:
             self._has_told = True
-            self.warn(f"Cannot index {self.root}", f": {error}")
+            self.warn(self.error)
 
     async def _update(self, erase: bool) -> None:
         if not self.ignore or await asyncio.to_thread(self.ignore.is_outdated):

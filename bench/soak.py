@@ -1,7 +1,9 @@
-"""Four windows type, save, search, chat and take notes while branches switch and processes die.
+"""Four windows type, save, search, chat and take notes while branches switch and processes fail.
 
-With `--kills 0 --pause 20`, it shows whether memory and disk level off. Chat, snapshots and
-compaction all wait for a pause, so without one their memory is hardly used.
+A process is killed, or a worker is hung by stopping it for good.
+
+With `--kills 0 --hangs 0 --pause 20`, it shows whether memory and disk level off. Chat, snapshots
+and compaction all wait for a pause, so without one their memory is hardly used.
 """
 
 import argparse
@@ -114,9 +116,10 @@ def sizes(daemon: Daemon) -> list[object]:
     return [sum(each), ", ".join(map(str, each)), round(budget.size(daemon.home) / 1e6)]
 
 
-def disturb(daemon: Daemon, root: Path, seconds: float, kills: int) -> Counter[str]:
+def disturb(daemon: Daemon, root: Path, seconds: float, kills: int, hangs: int = 0) -> Counter[str]:
     chance, start, done = random.Random(0), time.monotonic(), Counter[str]()
     events = [(chance.uniform(0, seconds), "kill") for _ in range(kills)]
+    events += [(chance.uniform(0, seconds), "hang") for _ in range(hangs)]
     events += [(at, "switch") for at in range(SWITCH_SECONDS, int(seconds), SWITCH_SECONDS)]
     events += [(seconds * (i + 1) / SAMPLES, "sample") for i in range(SAMPLES)]
     table(["minute", "memory, MB", "of each process, oldest first", "disk, MB"])
@@ -128,14 +131,19 @@ def disturb(daemon: Daemon, root: Path, seconds: float, kills: int) -> Counter[s
         elif event == "sample":
             with suppress(OSError, psutil.Error):  # it went while it was being counted
                 row([f"{at / 60:g}", *sizes(daemon)])
-        while event == "kill":
+        while event in ("kill", "hang"):
             time.sleep(0.05)
             with suppress(psutil.Error, IndexError):  # until there is one to kill
                 victim = chance.choice(processes(daemon))
                 kind = "daemon" if "--detach" in victim.cmdline() else "worker"
-                victim.kill()
-                done[f"{kind}s killed"] += 1
-                break
+                if event == "kill":
+                    victim.kill()
+                    done[f"{kind}s killed"] += 1
+                    break
+                if kind == "worker":
+                    victim.suspend()
+                    done["workers hung"] += 1
+                    break
     return done
 
 
@@ -155,6 +163,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=float, default=30)
     parser.add_argument("--kills", type=int, default=100)
+    parser.add_argument("--hangs", type=int, default=30)
     parser.add_argument("--pause", type=float, default=0, help="idle seconds in each minute")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, Daemon(Path(scratch, "home"), "small") as daemon:
@@ -167,7 +176,7 @@ def main() -> None:
         ]
         for window in windows:
             window.start()
-        done = disturb(daemon, root, options.minutes * 60, options.kills)
+        done = disturb(daemon, root, options.minutes * 60, options.kills, options.hangs)
         for window in windows:
             window.join()
         replies = [reply for window in windows for reply in window.replies]

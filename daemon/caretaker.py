@@ -44,14 +44,16 @@ class Caretaker:
 
     async def run(self, exits: bool) -> None:
         """Returns when the daemon should stop, which with `exits` includes having no window."""
-        assistant = self.assistant
+        assistant, resting = self.assistant, None
         for problem in self._problems:
             assistant.warn(problem)
         # Whatever removed the socket may have taken the lock too, and so let a second daemon in.
         while self._where.socket.exists() and not (exits and self._is_forsaken()):
             self.reload()
             assistant.review_power()
-            await assistant.rest()
+            assistant.changed()  # a worker's trouble comes and goes with time
+            if not resting or resting.done():  # it calls workers, and so may wait long
+                resting = spawn(assistant.rest())
             logs.rotate(self._places.log)
             self._keep_fresh()
             await asyncio.sleep(ROUND_SECONDS)

@@ -73,9 +73,9 @@ def serve(connection: socket.socket) -> None:
         try:
             send("result", call, getattr(service, method)(*args, **kwargs))
         except BaseException as error:  # a panic in a Rust library is no Exception
-            if not isinstance(error, ValueError):  # those are written for the user
-                log.exception("%s failed", method)
-            send("error", call, str(error) or type(error).__name__)
+            if not (is_refusal := isinstance(error, service.REFUSALS)):
+                log.exception("A call failed")
+            send("refusal" if is_refusal else "fault", call, str(error) or type(error).__name__)
 
     factory, arguments, log_file = receive()
     logs.redirect(log_file)

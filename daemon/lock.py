@@ -11,8 +11,10 @@ from pathlib import Path
 import psutil
 
 from ..lsp.address import VERSION, Address, Unreachable, listening, release
+from . import host
 
-PREDECESSOR_SECONDS = 15  # for the workers of a killed daemon to notice and go
+ORPHAN_SECONDS = 2  # for the workers of a killed daemon to notice and go; a hung one never does
+PREDECESSOR_SECONDS = 15
 STOP_SECONDS = 10
 
 
@@ -42,6 +44,8 @@ def _displace(where: Address, running: dict[tuple[int, ...], Path]) -> int:
 def acquire(path: Path, is_lost: Callable[[], bool] = bool) -> int:
     """The descriptor that holds the lock. `is_lost` says that a rival has it, and will keep it."""
     descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+    if not _take(descriptor, ORPHAN_SECONDS, is_lost) and not is_lost():
+        _kill(_orphans(path))
     if not _take(descriptor, PREDECESSOR_SECONDS, is_lost):
         raise Unreachable(
             f"Another daemon is running (pid {_pid(descriptor)}); see `warmline stop`."
@@ -62,15 +66,31 @@ def stop_holder(path: Path, reap_seconds: float = 2) -> bool:
             family = [daemon, *daemon.children()]
             daemon.send_signal(signal.SIGTERM)
         if not _take(file.fileno(), STOP_SECONDS):
-            for process in family:
-                with suppress(psutil.NoSuchProcess):
-                    process.kill()
+            _kill([*family, *_orphans(path)])
             if not _take(file.fileno(), STOP_SECONDS):
                 raise Unreachable(f"The daemon does not stop; it holds {path}.")
     deadline = time.monotonic() + reap_seconds  # until init does, their pids still exist
     while any(process.is_running() for process in family) and time.monotonic() < deadline:
         time.sleep(0.01)
     return True
+
+
+def _orphans(lock: Path) -> list[psutil.Process]:
+    """The workers that hold `lock` and have outlived their daemon."""
+    found = []
+    for process in psutil.process_iter(["cmdline"]):
+        with suppress(psutil.Error):
+            if host.__name__ in (process.info["cmdline"] or ()):
+                files = (Path(file.path) for file in process.open_files())
+                if lock.resolve() in files and str(process.ppid()) != lock.read_text():
+                    found.append(process)
+    return found
+
+
+def _kill(processes: list[psutil.Process]) -> None:
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
 
 
 def _take(descriptor: int, seconds: float, is_lost: Callable[[], bool] = bool) -> bool:

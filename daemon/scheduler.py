@@ -21,12 +21,16 @@ PAUSE_SECONDS = {
     Priority.UPKEEP: 2.5,
 }
 MAINS_ONLY = (Priority.SNAPSHOT, Priority.BACKFILL)
+# Each of these fills a model's cache over many turns. If two of a kind took turns about, each would
+# evict the other's tokens for ever, so the one that had the last turn goes on until it is done.
+RUN_TO_END = (Priority.CHAT, Priority.WARMING, Priority.SNAPSHOT, Priority.AUDIT)
 _ORDER = sorted(Priority, key=lambda priority: (priority == Priority.AUDIT, priority))
 
 
 class Scheduler:
     def __init__(self) -> None:
         self._waiting: list[tuple[Priority, asyncio.Future[None]]] = []
+        self._last_task: dict[Priority, asyncio.Task[object] | None] = {}
         self.frugal = self._busy = False
         self._foreground = self._hurried = 0
         self._last_key = self._last_sign = float("-inf")
@@ -68,10 +72,13 @@ class Scheduler:
     @asynccontextmanager
     async def turn(self, priority: Priority) -> AsyncIterator[None]:
         granted = asyncio.get_running_loop().create_future()
-        self._waiting.append((priority, granted))
+        task = asyncio.current_task()
+        goes_on = priority in RUN_TO_END and task is self._last_task.get(priority)
+        self._waiting.insert(0 if goes_on else len(self._waiting), (priority, granted))
         self._review()
         try:
             await granted
+            self._last_task[priority] = task
             yield
         finally:
             if not granted.cancelled():

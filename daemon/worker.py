@@ -13,12 +13,16 @@ from typing import Any, Concatenate, Generic
 
 from ..assist.activity import spawn
 from ..assist.ports import Arguments, Result, Service, WorkerDied, WorkerFailed
-from . import host
+from . import deadlines, host
+from .deadlines import Deadlines
 
 log = logging.getLogger(__name__)
 
 FIRST_BACKOFF, MAX_BACKOFF = 0.1, 5.0  # seconds
 HEALTHY_SECONDS = 30  # a worker that lived this long resets the back-off
+FAULT_SECONDS = (
+    60  # for which an error inside a worker is shown, unless the same call then succeeds
+)
 
 
 class WorkerProcess(Generic[Service]):
@@ -45,6 +49,17 @@ class WorkerProcess(Generic[Service]):
         self._backoff = 0.0
         self._listening: asyncio.Task[None] | None = None
         self._used = time.monotonic()
+        self._owed: Deadlines | None = None
+        self._watching: asyncio.Task[None] | None = None
+        self._faults: dict[str, tuple[str, float]] = {}  # by method: the message, and its time
+
+    @property
+    def trouble(self) -> str:
+        name = f"Warmline's {self._service.__name__} worker"
+        if self._owed and self._owed.is_stalled:
+            return f"{name} does not answer, and is about to be restarted."
+        recent = (m for m, at in self._faults.values() if time.monotonic() - at < FAULT_SECONDS)
+        return next((f"{name} has failed: {message[:300]}" for message in recent), "")
 
     @property
     def idle_seconds(self) -> float:
@@ -72,6 +87,10 @@ class WorkerProcess(Generic[Service]):
             await asyncio.shield(self._starting)
         call = next(self._ids)
         self._calls[call] = reply = asyncio.get_running_loop().create_future()
+        assert self._owed is not None
+        self._owed.asked(call, method.__name__)
+        if not self._watching or self._watching.done():
+            self._watching = spawn(self._watch())
         if not self._writer.is_closing():
             self._writer.write(host.pack((call, method.__name__, args, kwargs)))
         try:
@@ -92,10 +111,18 @@ class WorkerProcess(Generic[Service]):
         await asyncio.sleep(self._backoff)
         first, self._first = self._first, None
         process, ours, _ = first or await asyncio.to_thread(host.launch, self._niceness, self._lock)
-        self._process = process
+        self._process, self._owed = process, Deadlines(self._service, process.pid)
         reader, self._writer = await asyncio.open_unix_connection(sock=ours, limit=2**22)
         self._writer.write(host.pack((self._service, self._arguments, self._log_file)))
         self._listening = spawn(self._listen(reader, self._writer, process))
+
+    async def _watch(self) -> None:
+        """Kills a worker that has hung, which is then handled as any other death."""
+        while self._owed:
+            await asyncio.sleep(deadlines.TICK_SECONDS)
+            if self._owed and self._process and self._owed.tick():
+                log.error("The %s worker has hung", self._service)
+                self._process.kill()
 
     async def _listen(
         self,
@@ -110,7 +137,7 @@ class WorkerProcess(Generic[Service]):
                 self._deliver(*pickle.loads(await reader.readexactly(length)))
         writer.close()
         crashed = self._process is process
-        self._writer = self._process = None
+        self._writer = self._process = self._owed = None
         if time.monotonic() - started > HEALTHY_SECONDS:
             self._backoff = 0.0
         if crashed:
@@ -122,16 +149,20 @@ class WorkerProcess(Generic[Service]):
         if crashed:
             self.on_death()
             process.kill()
-            log.error(
-                "The %s worker ended (status %s)", name, await asyncio.to_thread(process.wait)
-            )
+            status = await asyncio.to_thread(process.wait)
+            log.error("The %s worker ended (status %s)", self._service, status)
 
     def _deliver(self, kind: str, call: int, value: Any) -> None:
-        reply = self._calls.get(call)
+        assert self._owed is not None
         if kind == "event":
-            self.on_event(*value)
-        elif reply and not reply.done():
-            if kind == "error":
-                reply.set_exception(WorkerFailed(value))
-            else:
+            self._owed.progressed()
+            return self.on_event(*value)
+        method = self._owed.answered(call)
+        self._faults.pop(method, None)
+        if kind == "fault":
+            self._faults[method] = value, time.monotonic()
+        if (reply := self._calls.get(call)) and not reply.done():
+            if kind == "result":
                 reply.set_result(value)
+            else:
+                reply.set_exception(WorkerFailed(value))

@@ -92,7 +92,7 @@ class Engine:
         """Decode one batch. The logits of its last `outputs` tokens last until the next call."""
         start = len(self.held[sequence])
         if not 0 < len(tokens) <= MAX_BATCH or outputs > MAX_OUTPUTS:
-            raise ModelError(f"llama.cpp would abort on a batch of {len(tokens)} tokens.")
+            raise RuntimeError(f"llama.cpp would abort on a batch of {len(tokens)} tokens.")
         batch = self._batch
         batch.n_tokens = len(tokens)
         first_output = len(tokens) - outputs
@@ -104,7 +104,7 @@ class Engine:
             batch.logits[i] = i >= first_output
         if status := llama.llama_decode(self._context, batch):
             self.cut(sequence, 0)
-            raise ModelError(f"llama.cpp failed to decode (status {status}).")
+            raise RuntimeError(f"llama.cpp failed to decode (status {status}).")
         llama.llama_synchronize(self._context)
         self.held[sequence] += tokens
         shape = (self.vocabulary.size,)

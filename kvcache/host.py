@@ -58,6 +58,9 @@ class Snapshot:
 
 class Host(ABC):
     LANES = (("obtain", "load"),)
+    DOWNLOADS = ("obtain",)
+    LONG_CALLS = ("load", "store_snapshot")
+    REFUSALS = (models.ModelError,)  # any other exception is a fault
     USE: str
     SEQUENCES: int
 

@@ -18,7 +18,9 @@ def summary(assistant: "Assistant", session: "Session") -> dict[str, str]:
 
 def _state(assistant: "Assistant", session: "Session") -> tuple[str, str]:
     model, workspaces = assistant.model, session.workspaces
-    if error := next(filter(None, (model.error, *(w.error for w in workspaces))), None):
+    workers = assistant.index, model.worker, assistant.chat_model.worker
+    errors = model.error, *(w.error for w in workspaces), *(worker.trouble for worker in workers)
+    if error := next(filter(None, errors), None):
         return "limited", error
     if model.state == "downloading":
         return "downloading", "The model is downloading; completions come from the repository."
@@ -27,6 +29,8 @@ def _state(assistant: "Assistant", session: "Session") -> tuple[str, str]:
             return "indexing", f"Reading {workspace.root.name}."
     if model.declined:
         return "limited", "The model is not downloaded; `warmline models pull` fetches it."
+    if error := next(filter(None, (w.embedder_error for w in workspaces)), None):
+        return "limited", error
     return {
         "none": ("ready", "Completions come from the repository alone."),
         "loading": ("loading", "The model is loading."),
