@@ -11,7 +11,7 @@ from . import rules
 from .assistant import Assistant
 from .context import Pack
 from .router import Route
-from .speakers import Audience, Speaker
+from .speakers import Audience, Speaker, Speech
 from .workspace import Workspace
 
 MAX_NAMES = 40
@@ -28,6 +28,7 @@ class Answer:
     first_token_seconds: float
     unknown: list[str]  # names that are in neither the prompt nor the index
     forbidden: list[str]
+    warnings: tuple[str, ...] = ()
 
 
 class Occasion:
@@ -38,6 +39,15 @@ class Occasion:
         self.name, self.heard, self._tell = name, "", tell
         self.audience = replace(audience, hear=self.hear)
         self._start, self._first = time.monotonic(), 0.0
+        self._warnings: dict[str, None] = {}
+
+    async def ask(self, speaker: Speaker, dialogue: Dialogue, limit: int) -> Speech:
+        before = self.heard
+        speech = await speaker.say(dialogue, limit, self.audience)
+        self.heard = before + speech.text  # what was streamed may have turned out to be thoughts
+        if speech.warning:
+            self._warnings[speech.warning] = None
+        return speech
 
     def hear(self, text: str) -> None:
         self._first = self._first or time.monotonic()
@@ -62,5 +72,5 @@ class Occasion:
         for workspace in workspaces if unknown else ():
             unknown = await assistant.index.call(Indexer.unknown, workspace.root, unknown)
         applied = assistant.memory.rules(next(iter(workspaces), None)) or ()
-        flags = unknown, rules.broken(applied, self.heard)
+        flags = unknown, rules.broken(applied, self.heard), tuple(self._warnings)
         return Answer(self.name, self.heard, complete, pack, route, speaker.name, waited, *flags)

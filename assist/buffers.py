@@ -30,6 +30,7 @@ class _Open:
     document: Document
     file: Path | None  # None for a buffer that has never been saved
     is_secret: bool  # by its name, or by that of the file that it links to
+    is_view: bool  # it shows a part or a revision of `file`, and so does not take its place
     used: float = field(default_factory=time.monotonic)
     place: Place | None = None
 
@@ -44,9 +45,13 @@ class Buffers:
     def __len__(self) -> int:
         return len(self._open)
 
-    def open(self, document: Document, file: Path | None) -> None:
+    def open(self, document: Document, file: Path | None, is_view: bool = False) -> None:
         names = (str(file), os.path.realpath(file)) if file else ()
-        self._open[document.uri] = _Open(document, file, any(map(is_secret_file, names)))
+        self._open[document.uri] = _Open(document, file, any(map(is_secret_file, names)), is_view)
+
+    def file_of(self, uri: str) -> Place:
+        """As `place`, but a view of a file is in no workspace."""
+        return (None, "") if uri in self._open and self._open[uri].is_view else self.place(uri)
 
     def forget(self, uri: str) -> None:
         self._open.pop(uri, None)
@@ -118,7 +123,7 @@ class Buffers:
 
     def files(self, root: Path) -> dict[str, Document]:
         """By path, most recently used first."""
-        places = ((self.place(uri), entry) for uri, entry in reversed(self._open.items()))
+        places = ((self.file_of(uri), entry) for uri, entry in reversed(self._open.items()))
         return {
             path: entry.document
             for (workspace, path), entry in places

@@ -52,7 +52,7 @@ class Chat:
             turn, pack = await self._prepare(conversation, request, speaker, budget, fresh)
             dialogue = Dialogue(pack.stable, (*conversation.messages, turn.asked))
             try:
-                speech = await speaker.say(dialogue, limit, occasion.audience)
+                speech = await occasion.ask(speaker, dialogue, limit)
             except asyncio.CancelledError:
                 if occasion.heard:  # the user has read this much, and may ask about it
                     spawn(self._store(conversation, turn, occasion.heard, speaker, root))

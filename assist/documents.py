@@ -15,8 +15,9 @@ class Point:
 
 
 class Document:
-    def __init__(self, uri: str, language: str, text: str) -> None:
+    def __init__(self, uri: str, language: str, text: str, version: int | None = None) -> None:
         self.uri, self.language = uri, language
+        self.version = version  # the editor's; None for a file that is not open
         self.line_end = "\n"
         self.lines: list[str] = [""]  # replaced on each edit, so a reader may keep a version
         self.size = 0  # characters, with one for each line end

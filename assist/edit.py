@@ -3,6 +3,7 @@
 import asyncio
 import re
 import textwrap
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -26,6 +27,7 @@ from .speakers import Audience, Speaker, allowance
 MAX_CALLERS = 12
 SPARE_TOKENS = 256  # that the rewritten code may have, beyond twice the original's
 FENCED = re.compile(r"^(`{3,})[^\n`]*\n(.*?)\n?^\1", re.DOTALL | re.MULTILINE)
+ENDS = re.compile(r"(\s*+(?=\S)|[ \t]*)(.*\S|)(\s*)", re.DOTALL)
 SIGNATURE = re.compile(r".*?\(.*?\)", re.DOTALL)
 
 
@@ -35,6 +37,14 @@ class Replacement:
     start: Point
     end: Point
     text: str  # with `\n` line ends
+
+
+@dataclass(frozen=True)
+class _Rewritten:
+    """A caller, whose place is looked up last since its file may change while the model answers."""
+
+    tie: Tie
+    text: str
 
 
 class Editor:
@@ -63,21 +73,34 @@ class Editor:
         offer = replace(offer, retrieved=others)
         pack = await context.assemble(offer, budget - size, speaker.count, fresh and fresh // 2)
         place = Replacement(document, start, end, old)
-        found, warnings = [await self._rewrite(speaker, pack, cursor, place, instruction)], []
-        new = found[0].text
-        if way.tier != "hot" and cursor.workspace and _signature(old) != _signature(new):
+        new = (await self._rewrite(speaker, pack, cursor, place, instruction)).text
+        rewritten: list[_Rewritten] = []
+        warnings: list[str] = []
+        workspace, _ = self._buffers.file_of(cursor.uri)
+        if way.tier != "hot" and workspace and _signature(old) != _signature(new):
             bare = replace(pack, body=[])
             task = f"This code was changed from\n{old}\nto\n{new}\nUpdate its calls to match."
             callers = await self._callers(cursor, end)
-            for path, caller in callers[:MAX_CALLERS]:
+            for tie in callers[:MAX_CALLERS]:
                 try:
-                    at = replace(cursor, path=path, lines=caller.document.lines)
-                    found.append(await self._rewrite(speaker, bare, at, caller, task))
+                    caller = await self._locate(workspace.root, tie)
+                    at = replace(cursor, path=tie.path, lines=caller.document.lines)
+                    text = (await self._rewrite(speaker, bare, at, caller, task)).text
+                    rewritten.append(_Rewritten(tie, text))
                 except Refused as refusal:
-                    warnings.append(f"{path}:{caller.start.row + 1} is left as it is. {refusal}")
+                    warnings.append(_left(tie, refusal))
             if len(callers) > MAX_CALLERS:
                 warnings.append(f"{len(callers) - MAX_CALLERS} more callers are left as they are.")
-        if document.lines != cursor.lines:
+        found, texts = [replace(place, text=new)], [cursor.lines]
+        for one in rewritten:
+            try:
+                assert workspace
+                found.append(replace(await self._locate(workspace.root, one.tie), text=one.text))
+                texts.append(found[-1].document.lines)
+            except Refused as refusal:
+                warnings.append(_left(one.tie, refusal))
+        is_open = self._buffers.document(cursor.uri) is document
+        if not is_open or [one.document.lines for one in found] != texts:
             raise Refused("The file changed while it was being rewritten.")
         return found, warnings
 
@@ -88,12 +111,13 @@ class Editor:
         whole = "\n".join(lines)
         if redact(whole).split("\n")[start.row : end.row + 1] != lines[start.row : end.row + 1]:
             raise Refused("These lines hold a key or a token, which is never put in a prompt.")
-        # The model sees the code at the margin, and its answer is indented again.
+        # The model sees the code at the margin, without the white space at the selection's ends.
+        head, core, tail = ENDS.findall(old.text)[0]
         before = lines[start.row][: start.column]
-        lead = before[: depth_of(before)]
-        code = textwrap.dedent(lead + old.text).strip("\n")
-        first = next((line for line in (lead + old.text).split("\n") if line.strip()), lead)
-        indent = first[: len(first) - len(code.partition("\n")[0])] if code else lead
+        leading = (before + head).rpartition("\n")[2]
+        lead = leading[: depth_of(leading)]
+        code = textwrap.dedent(lead + core)
+        indent = lead[: len(lead) - depth_of(code)]
         language, fence = syntax.language_of(at.path), fence_for(code)
         opening = f"{fence}{language.name if language else ''}\n"
         ask = (
@@ -104,10 +128,12 @@ class Editor:
         limit = SPARE_TOKENS + 2 * sum(await speaker.count([code]))
         audience = replace(self._audience, stop=f"\n{fence}")
         speech = await speaker.say(Dialogue(pack.stable, (turn,), opening), limit, audience)
+        if speech.warning:
+            raise Refused(speech.warning)
         if not speech.complete:
             raise Refused("The model did not finish the rewrite.")
         new = textwrap.indent(textwrap.dedent(_unfenced(speech.text, fence)).strip("\n"), indent)
-        new = new.removeprefix(lead) + old.text[len(old.text.rstrip("\n")) :]
+        new = head + new.strip() + tail
         if not new.strip():
             raise Refused("The model gave no code.")
         after = lines[end.row][end.column :]
@@ -120,39 +146,39 @@ class Editor:
             raise Refused("The rewrite does not parse.")
         return replace(old, text=new)
 
-    async def _callers(self, cursor: Cursor, end: Point) -> list[tuple[str, Replacement]]:
+    async def _callers(self, cursor: Cursor, end: Point) -> list[Tie]:
         assert cursor.workspace
         root, rows = cursor.workspace.root, [cursor.row]
         text = "\n".join(cursor.lines)
         ties = await self._assistant.index.call(Indexer.ties, root, cursor.path, text, rows)
-        found: list[tuple[str, Replacement]] = []
+        found: list[Tie] = []
         for tie in ties:
-            if tie.relation in ("caller", "test"):
-                caller = await self._locate(root, tie)
-                selected = (
-                    caller
-                    and tie.path == cursor.path
-                    and (caller.start.row <= end.row and cursor.row <= caller.end.row)
-                )
-                if caller and not selected:
-                    found.append((tie.path, caller))
+            with suppress(Refused):  # unsaved changes have done away with it
+                if tie.relation in ("caller", "test"):
+                    caller = await self._locate(root, tie)
+                    overlaps = caller.start.row <= end.row and cursor.row <= caller.end.row
+                    if not (overlaps and tie.path == cursor.path):
+                        found.append(tie)
         return found
 
-    async def _locate(self, root: Path, tie: Tie) -> Replacement | None:
-        """Where a chunk of the saved file stands now, if it still does."""
+    async def _locate(self, root: Path, tie: Tie) -> Replacement:
+        """Where a chunk of the saved file stands now."""
         if not (document := self._buffers.files(root).get(tie.path)):
-            try:
+            data = b""
+            with suppress(FileNotFoundError, Skipped):
                 data = await asyncio.to_thread(read_bytes, root, tie.path)
-            except (FileNotFoundError, Skipped):
-                return None
             document = Document((root / tie.path).as_uri(), "", decode(data))
             document.line_end = "\r\n" if b"\r\n" in data else "\n"
         lines, wanted = document.lines, tie.chunk.text.split("\n")
         rows = (r for r in range(len(lines)) if lines[r : r + len(wanted)] == wanted)
         if (row := min(rows, key=lambda r: abs(r - tie.chunk.start), default=None)) is None:
-            return None
+            raise Refused("It changed while it was being rewritten.")
         end = Point(row + len(wanted) - 1, len(wanted[-1]))
         return Replacement(document, Point(row, 0), end, tie.chunk.text)
+
+
+def _left(tie: Tie, refusal: Refused) -> str:
+    return f"{tie.path}:{tie.chunk.start + 1} is left as it is. {refusal}"
 
 
 def _between(lines: list[str], start: Point, end: Point) -> str:

@@ -3,18 +3,23 @@
 import asyncio
 import json
 import os
+import re
 import time
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
+from dataclasses import dataclass, field
 from email.utils import parsedate_to_datetime
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
+from ..index.secrets import redact
 from ..kvcache.dialogue import Dialogue
 from ..kvcache.prompt import Stable
 from .context import Count
 from .ports import Refused
+from .reasoning import Reply
 from .settings import Endpoint
-from .speakers import Audience, Speech
+from .speakers import Audience, Speech, no_answer
 from .workspace import Workspace
 
 if TYPE_CHECKING:
@@ -25,6 +30,30 @@ RETRIED = (408, 429, 500, 502, 503, 504, 529)
 FIRST_WAIT, LONGEST_WAIT = 0.5, 60.0  # seconds
 CONNECT_SECONDS = 10
 MAX_ERROR_BYTES = 4096
+THINKING_TOKENS = 8192  # that a reasoning model gets besides those of its answer
+OPTIONAL_FIELDS = ("max_tokens", "temperature", "stream_options")
+UNSUPPORTED = re.compile(r"unsupported|not support|unknown|unrecognized|not permitted", re.I)
+# Hardly any token holds two words, so a server that counts far fewer has not read them all.
+WORD = re.compile(r"[A-Za-z]+")
+FEWEST_TOKENS_PER_WORD, FEWEST_MISSING_TOKENS = 0.9, 64
+USUAL_CONTEXTS = [2**power for power in range(10, 18)]
+
+
+@dataclass
+class _Habits:
+    """What a server has shown of itself. There is no standard way to ask it."""
+
+    refused: set[str] = field(default_factory=set)  # fields of a request
+    thinks: bool = False
+
+
+@lru_cache(16)
+def _habits(_endpoint: Endpoint) -> _Habits:
+    return _Habits()
+
+
+class _Learned(Exception):
+    """The request is worth making again, in another form."""
 
 
 class _Busy(Refused):
@@ -48,12 +77,19 @@ class RemoteSpeaker:
         return await self._count(texts)
 
     async def say(self, dialogue: Dialogue, limit: int, audience: Audience) -> Speech:
-        messages = [{"role": m.role, "content": "".join(m.parts)} for m in dialogue.messages]
-        body = {"messages": messages, "max_tokens": limit, "stream": True, "temperature": 0.2}
-        body["model"], attempt = self._endpoint.model, 0
+        # Stored turns and notes may be from before some kind of secret was recognised.
+        messages = await asyncio.to_thread(
+            lambda: [
+                {"role": m.role, "content": "".join(map(redact, m.parts))}
+                for m in dialogue.messages
+            ]
+        )
+        attempt = 0
         while True:
             try:
-                return await self._ask(body, audience)
+                return await self._ask(self._body(messages, limit), audience)
+            except _Learned:
+                continue
             except _Busy as busy:
                 wait = FIRST_WAIT * 2**attempt if busy.wait is None else busy.wait
                 attempt += 1
@@ -63,21 +99,43 @@ class RemoteSpeaker:
                     raise
                 await asyncio.sleep(wait)
 
+    def _body(self, messages: list[dict[str, str]], limit: int) -> dict[str, Any]:
+        habits = _habits(self._endpoint)
+        if habits.thinks:
+            limit = max(limit, min(limit + THINKING_TOKENS, self.window // 2))
+        body = {"model": self._endpoint.model, "messages": messages, "stream": True}
+        body |= {"max_tokens": limit, "temperature": 0.2, "stream_options": {"include_usage": True}}
+        if "max_tokens" in habits.refused:  # as OpenAI's reasoning models do
+            body["max_completion_tokens"] = limit
+        return {name: value for name, value in body.items() if name not in habits.refused}
+
     async def _ask(self, body: dict[str, Any], audience: Audience) -> Speech:
         httpx2 = await asyncio.to_thread(__import__, "httpx2")
         url, seconds = self._endpoint.url.rstrip("/"), self._endpoint.timeout
+        try:
+            is_secure = url.lower().startswith("https")
+            verify = await asyncio.to_thread(httpx2.create_ssl_context, trust_env=is_secure)
+        except OSError as error:
+            raise Refused(f"Cannot read the certificates of SSL_CERT_FILE: {error}") from error
         # Neither a proxy nor a redirect may take the code anywhere but the address given.
         timeout = httpx2.Timeout(seconds, connect=CONNECT_SECONDS)
-        client = await asyncio.to_thread(httpx2.AsyncClient, timeout=timeout, trust_env=False)
+        client = await asyncio.to_thread(
+            httpx2.AsyncClient, timeout=timeout, verify=verify, trust_env=False
+        )
         request = client.stream(
             "POST", f"{url}/chat/completions", json=body, headers=self._headers()
         )
         try:
             async with client, request as response:
                 if response.status_code != 200:
-                    raise await self._refusal(response)
-                return await self._listen(response, audience)
+                    raise await self._refusal(response, body)
+                return await self._listen(response, body, audience)
         except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
+            if "CERTIFICATE_VERIFY_FAILED" in str(error):
+                raise Refused(
+                    f"The certificate of {url} is not trusted: {error}. Name its authority's in "
+                    "SSL_CERT_FILE, then run `warmline stop`."
+                ) from error
             raise _Busy(f"Cannot reach {url}: {error or 'no answer'}.") from error
         except httpx2.TimeoutException as error:
             raise Refused(f"{url} sent nothing for {seconds} s.") from error
@@ -94,7 +152,7 @@ class RemoteSpeaker:
             )
         return {"Authorization": f"Bearer {key}"}
 
-    async def _refusal(self, response: "httpx2.Response") -> Refused:
+    async def _refusal(self, response: "httpx2.Response", body: dict[str, Any]) -> Exception:
         url, status = self._endpoint.url, response.status_code
         if status in (401, 403):  # its message may quote the key
             variable = self._endpoint.key_variable
@@ -103,6 +161,10 @@ class RemoteSpeaker:
         said = (await anext(response.aiter_bytes(), b""))[:MAX_ERROR_BYTES].decode(errors="replace")
         with suppress(ValueError, KeyError, TypeError):
             said = str(json.loads(said)["error"]["message"])
+        named = {name for name in OPTIONAL_FIELDS if name in body and name in said}
+        if status in (400, 422) and named and UNSUPPORTED.search(said):
+            _habits(self._endpoint).refused |= named
+            return _Learned()
         if status == 413 or (status == 400 and "context" in said.lower()):
             return Refused(
                 f"The prompt is too long for {url}: {said[:300]} Lower `window` in config.toml."
@@ -111,29 +173,67 @@ class RemoteSpeaker:
         wait = _seconds(response.headers.get("retry-after", ""))
         return _Busy(message, wait) if status in RETRIED else Refused(message)
 
-    async def _listen(self, response: "httpx2.Response", audience: Audience) -> Speech:
-        url, text, finish = self._endpoint.url, "", None
-        async for line in response.aiter_lines():
-            if not line.startswith("data:"):
-                continue
-            if line[5:].strip() == "[DONE]":
+    async def _listen(
+        self, response: "httpx2.Response", body: dict[str, Any], audience: Audience
+    ) -> Speech:
+        url, reply, finish, read = self._endpoint.url, Reply(audience.hear), None, 0
+        async for data in _events(response):
+            if data == "[DONE]":
                 finish = finish or "stop"
                 break
             try:
-                event = json.loads(line[5:])
+                event = json.loads(data)
                 if error := event.get("error"):
                     raise Refused(f"{url} failed: {str(error)[:300]}")
+                read = int((event.get("usage") or {}).get("prompt_tokens") or read)
                 [choice, *_] = event["choices"] or [{}]
-                more = (choice.get("delta", {}).get("content") or "").encode(errors="replace")
+                # Thoughts that come in a field of their own are simply not read.
+                more = (choice.get("delta") or {}).get("content") or ""
+                if isinstance(more, list):
+                    more = "".join(part["text"] for part in more if part["type"] == "text")
+                reply.add(more.encode(errors="replace").decode())
             except (ValueError, KeyError, TypeError, AttributeError) as error:
                 raise Refused(f"{url} sent something that is not a chat stream.") from error
             finish = choice.get("finish_reason") or finish
-            if more:
-                text += more.decode()
-                audience.hear(more.decode())
         if finish is None:
             raise Refused(f"The answer from {url} ended early, or is not a chat stream.")
-        return Speech(text, finish != "length")
+        if not (text := reply.finish()).strip():
+            if finish == "length" and not text and not _habits(self._endpoint).thinks:
+                _habits(self._endpoint).thinks = True
+                raise _Learned
+            raise no_answer(self.name, finish == "length")
+        _habits(self._endpoint).thinks |= reply.has_thought
+        is_whole = finish not in ("length", "content_filter")
+        return Speech(text, is_whole, await self._shortfall(body, read) if read else "")
+
+    async def _shortfall(self, body: dict[str, Any], read: int) -> str:
+        """Ollama cuts a prompt to its context without an error, and only its count shows that."""
+        prompt = "".join(message["content"] for message in body["messages"])
+        fewest = FEWEST_TOKENS_PER_WORD * len(WORD.findall(prompt))
+        if any(abs(read - size) <= 2 for size in USUAL_CONTEXTS):
+            fewest = sum(await self.count([prompt]))
+        if read + FEWEST_MISSING_TOKENS > fewest:
+            return ""
+        return (
+            f"{self._endpoint.url} cut the prompt, and read only {read:,} tokens of it. Raise its "
+            "context (OLLAMA_CONTEXT_LENGTH, for Ollama), or lower `window` in config.toml."
+        )
+
+
+async def _events(response: "httpx2.Response") -> AsyncIterator[str]:
+    """The data of each event. Some servers omit the stream's type, or its last blank line."""
+    import httpx2
+
+    async def content() -> AsyncIterator[bytes]:
+        async for piece in response.aiter_bytes():
+            yield piece
+        yield b"\n\n"
+
+    headers = {"content-type": "text/event-stream"}
+    mended = httpx2.Response(200, headers=headers, content=content(), request=response.request)
+    async for event in httpx2.EventSource(mended):
+        if data := event.data.strip():
+            yield data
 
 
 def _seconds(retry_after: str) -> float | None:

@@ -1,6 +1,7 @@
 """Runs audits in the background. Each part is stored as it ends, so a kill costs at most one."""
 
 import asyncio
+import logging
 from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -25,10 +26,13 @@ from .workspace import Workspace
 if TYPE_CHECKING:
     from .assistant import Assistant
 
+log = logging.getLogger(__name__)
+
 KIND = "audit"
 LEAST_BUDGET = 200  # tokens of code in a part
 AUDIENCE = Audience(priority=Priority.AUDIT)
 PART_TASK = "Answer for the code above alone, and name the files.\n"
+CUT_OFF = "\n\n(This answer was cut off.)"
 SUMMARY_TASK = "These are findings from the parts of one repository. Sum them up, to answer:\n"
 
 
@@ -37,13 +41,14 @@ class Jobs(Observed):
         super().__init__()
         self._assistant = assistant
         self.running: dict[str, tuple[Audit, asyncio.Task[None]]] = {}
+        self._switching = asyncio.Lock()  # held while a job is started or cancelled
 
     async def plan(
         self, workspace: Workspace, question: str, limit: int, audience: Audience
     ) -> Audit:
         await workspace.sync(embeddings=False)
         speaker = await self._assistant.speaker("cold", workspace, audience)
-        _, budget = await self._head(workspace, speaker, question)
+        _, budget = await self._head(workspace, speaker, question, limit)
         facts = await self._assistant.index.call(Indexer.facts, workspace.root)
         if not (parts := audit.plan(facts, budget)):
             raise Refused(f"{workspace.root} has no file to audit.")
@@ -53,10 +58,13 @@ class Jobs(Observed):
         return Audit(*about, *cost, parts, workspace.counts.skipped)
 
     async def start(self, job: Audit) -> None:
-        if job.id not in self.running and job.state != "done":
-            job.state, job.error = "running", ""
-            await self._store(job)
-            self.running[job.id] = job, spawn(self._run(job))
+        async with self._switching:
+            job = next((stored for stored in await self.all() if stored.id == job.id), job)
+            if job.id not in self.running and job.state != "done":
+                job.state, job.error = "running", ""
+                await self._store(job)
+                self.running[job.id] = job, (task := spawn(self._run(job)))
+                task.add_done_callback(lambda _: self._ended(job))
 
     async def resume_all(self) -> None:
         with suppress(Refused):  # the memory reports its own faults
@@ -74,12 +82,13 @@ class Jobs(Observed):
         raise Refused(f"There is no job {name!r}.")
 
     async def cancel(self, job: Audit) -> None:
-        if job.id in self.running:
-            task = self.running[job.id][1]
-            task.cancel()
-            await asyncio.wait([task])
-            job.state = "cancelled"
-            await self._store(job)
+        async with self._switching:
+            if job.id in self.running:
+                task = self.running[job.id][1]
+                task.cancel()
+                await asyncio.wait([task])
+            if (job := await self.find(job.id)).state == "running":
+                await self._store(replace(job, state="cancelled"))
 
     def report_file(self, job: Audit) -> Path:
         return self._assistant.memory.folder / "reports" / f"{job.id}.md"
@@ -91,25 +100,33 @@ class Jobs(Observed):
             workspace = self._assistant.workspace(Path(job.root))
             workspace.listeners.add(listener)  # keeps it open
             await self._work(job, workspace)
-        except (Refused, OSError) as error:
+        except Exception as error:
             job.state, job.error = "failed", str(error)
-            self.warn(f"The audit {job.id} failed", f": {error}")
+            if not isinstance(error, Refused | OSError):
+                log.exception("An audit failed")
+                job.error = f"Internal error ({type(error).__name__})."
+            self.warn(f"The audit {job.id} failed: {job.error}")
             await self._store(job)
         finally:
-            del self.running[job.id]
-            self.changed()
             if workspace:
                 workspace.report(_progress(job, len(job.parts)))
                 workspace.leave(listener)
 
+    def _ended(self, job: Audit) -> None:
+        del self.running[job.id]
+        self.changed()
+
     async def _work(self, job: Audit, workspace: Workspace) -> None:
         await workspace.until(lambda: workspace.ignore)
         speaker = await self._assistant.speaker("cold", workspace, AUDIENCE)
-        stable, budget = await self._head(workspace, speaker, job.question)
+        stable, budget = await self._head(workspace, speaker, job.question, job.limit)
 
         async def ask(*parts: str) -> str:
             dialogue = Dialogue(stable, (Message("user", (*parts, job.question)),))
-            return (await speaker.say(dialogue, job.limit, AUDIENCE)).text
+            speech = await speaker.say(dialogue, job.limit, AUDIENCE)
+            if speech.warning:  # the report would claim that code was read which was not
+                raise Refused(speech.warning)
+            return speech.text + CUT_OFF * (not speech.complete)
 
         for part in job.parts[len(job.findings) :]:
             workspace.report(_progress(job, len(job.findings)))
@@ -135,9 +152,11 @@ class Jobs(Observed):
         job.state = "done"
 
     async def _head(
-        self, workspace: Workspace, speaker: Speaker, question: str
+        self, workspace: Workspace, speaker: Speaker, question: str, limit: int
     ) -> tuple[Stable, int]:
         """The rules, and the tokens that they leave for code."""
+        if limit > (most := speaker.window // 2):
+            raise Refused(f"An answer of {speaker.name} may have at most {most:,} tokens.")
         await self._assistant.memory.refresh(workspace)
         text = "".join(map(rules.quoted, workspace.rules or ()))
         budget = min(TIERS["cold"], speaker.window // 2) - PROMPT_TOKENS

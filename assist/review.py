@@ -70,7 +70,7 @@ async def review(
             occasion.hear("\n\n" * bool(packs) + f"## {paths}\n\n")
         packs.append(pack)
         prompts.append(Dialogue(pack.stable, (turn,)))
-        complete &= (await speaker.say(prompts[-1], limit, occasion.audience)).complete
+        complete &= (await occasion.ask(speaker, prompts[-1], limit)).complete
     omitted = [(Item("buffer", "", path), reason) for path, reason in skipped.items()]
     omitted += [entry for pack in packs for entry in pack.omitted]
     whole = replace(packs[0], body=[item for pack in packs for item in pack.body], omitted=omitted)

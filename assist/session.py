@@ -7,7 +7,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..index.files import MAX_FILE_BYTES, Skipped, check_text, read_text
 from ..index.patterns import spec
 from ..index.secrets import without_keys
 from .activity import Observed, spawn
@@ -21,6 +20,7 @@ from .packer import Packer
 from .ports import Confirm, Listener, Refused
 from .settings import Settings, apply
 from .site import Others
+from .unsaved import Unsaved
 from .warming import Warmer
 from .workspace import Workspace
 
@@ -38,7 +38,7 @@ class Session:
         self.buffers = Buffers(lambda: self.workspaces)
         self.finder = Finder(assistant, self.buffers, self.usable_workspaces)
         self.packer = Packer(assistant, self.buffers, self.finder, self.usable_workspaces)
-        self._edited: dict[str, tuple[Workspace, str]] = {}  # by URI
+        self._unsaved = Unsaved(self.buffers)
         model, scheduler = assistant.model, assistant.scheduler
         self._warmer = Warmer(model, scheduler, self.finder.around, lambda: self.settings)
         self._completer = Completer(model, self._warmer, scheduler, assistant.usage, self._others)
@@ -57,8 +57,7 @@ class Session:
         self._assistant.last_left = time.monotonic()
         for observed in (*self._observed, *self.workspaces):
             observed.leave(self._listener)
-        for uri in list(self._edited):
-            self._mark(uri, False)
+        self._unsaved.close()
         if self.buffers:
             self._assistant.usage.save()
 
@@ -96,25 +95,25 @@ class Session:
             raise Refused(" ".join(self._refusals.values()))
         return self.workspaces
 
-    def open(self, document: Document, file: Path | None) -> None:
-        self.buffers.open(document, file)
-        spawn(self._compare(document))
+    def open(self, document: Document, file: Path | None, is_view: bool = False) -> None:
+        self.buffers.open(document, file, is_view)
+        self._unsaved.compare(document.uri)
         if self._assistant.memory.everywhere is None:
             spawn(self._assistant.memory.refresh(None))
         self._assistant.model.start(self.confirm)
 
     def edited(self, uri: str) -> None:
-        self._mark(uri, True)
+        self._unsaved.edited(uri)
         self._assistant.scheduler.key_pressed()
 
     async def saved(self, uri: str) -> None:
-        workspace, path = self.buffers.place(uri)
+        workspace, path = self.buffers.file_of(uri)
         if workspace:
             await workspace.saved(path)
-            self._mark(uri, False)
+            self._unsaved.compare(uri)
 
     def forget(self, uri: str) -> None:
-        self._mark(uri, False)
+        self._unsaved.forget(uri)
         self.buffers.forget(uri)
         self._completer.forget(uri)
 
@@ -141,6 +140,7 @@ class Session:
         with self._assistant.scheduler.hurry():
             if model:
                 self._assistant.model.start()
+            await self._unsaved.settle()
             for workspace in self.workspaces:
                 await workspace.sync(embeddings)
                 await self._assistant.memory.refresh(workspace)
@@ -154,26 +154,6 @@ class Session:
     def _observed(self) -> list[Observed]:
         assistant = self._assistant
         return [assistant, *assistant.models, assistant.memory, assistant.jobs]
-
-    def _mark(self, uri: str, edited: bool) -> None:
-        """Tell the workspace whether this buffer has unsaved changes."""
-        workspace, path = self.buffers.place(uri)
-        if edited and workspace and uri not in self._edited:
-            self._edited[uri] = workspace, path
-            workspace.mark_edited(path, 1)
-        elif not edited and uri in self._edited:
-            workspace, path = self._edited.pop(uri)
-            workspace.mark_edited(path, -1)
-
-    async def _compare(self, document: Document) -> None:
-        """A buffer may differ from its file from the start."""
-        workspace, path = self.buffers.place(document.uri)
-        if (
-            workspace
-            and document.size <= MAX_FILE_BYTES
-            and await asyncio.to_thread(_differs, workspace.root, path, document.text)
-        ):
-            self._mark(document.uri, True)
 
     def _completable(self, uri: str, point: Point) -> Cursor | None:
         cursor, settings = self.buffers.cursor(uri, point), self.settings
@@ -195,9 +175,3 @@ def _without_keys(cursor: Cursor) -> Cursor | None:
         return cursor
     lines = without_keys(text).split("\n")
     return replace(cursor, lines=lines) if lines[cursor.row] == cursor.lines[cursor.row] else None
-
-
-def _differs(root: Path, path: str, text: str) -> bool:
-    with suppress(FileNotFoundError, Skipped):
-        return read_text(root, path) != check_text(text)
-    return False

@@ -13,6 +13,7 @@ from ..kvcache.host import Host, Loaded
 from ..kvcache.prompt import Stable
 from .model import MAX_CRASHES, Model
 from .ports import Confirm, Priority, Progress, Refused, Scheduler, WorkerDied
+from .reasoning import Reply
 from .workspace import Workspace
 
 # How long the local model may spend on retrieved code before it starts to answer.
@@ -37,6 +38,7 @@ class Audience:
 class Speech:
     text: str
     complete: bool  # it was not cut off by a limit
+    warning: str = ""  # why the answer may not rest on all of the prompt
 
 
 class Speaker(Protocol):
@@ -57,6 +59,11 @@ def allowance(speaker: Speaker, tier: str) -> int | None:
     return int(speaker.speed * seconds) if speaker.speed and seconds else None
 
 
+def no_answer(name: str, is_cut_off: bool) -> Refused:
+    cause = " It was cut off while it was still thinking; --max-tokens allows more."
+    return Refused(f"{name} gave no answer.{cause * is_cut_off}")
+
+
 class LocalSpeaker:
     def __init__(self, model: Model[ChatHost], loaded: Loaded, scheduler: Scheduler) -> None:
         self._model, self._loaded, self._scheduler = model, loaded, scheduler
@@ -71,7 +78,8 @@ class LocalSpeaker:
         return await self._model.worker.call(Host.count, texts, unloaded) or []
 
     async def say(self, dialogue: Dialogue, limit: int, audience: Audience) -> Speech:
-        said, text, read, start = (), "", 0, time.monotonic()
+        said, reply, read, start = (), Reply(audience.hear), 0, time.monotonic()
+        ended = False
         decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
 
         def report(missing: int) -> None:
@@ -79,21 +87,20 @@ class LocalSpeaker:
             audience.progress(Progress(task, "Reading the code", read, read + missing, "tokens"))
 
         try:
-            while len(said) < limit and not (audience.stop and audience.stop in text):
+            while len(said) < limit and not ended:
                 spoken = await self._speak(dialogue, said, limit, audience.priority)
                 self._model.prefilled += spoken.decoded
                 read, said = read + spoken.decoded, said + spoken.tokens
                 limit = min(limit, self.window - spoken.prompt)
                 if time.monotonic() - start > QUIET_SECONDS:
                     report(spoken.missing)
-                if more := decoder.decode(spoken.text):
-                    text += more
-                    audience.hear(more)
-                if spoken.ended:
-                    return Speech(text, True)
+                reply.add(decoder.decode(spoken.text))
+                ended = spoken.ended or bool(audience.stop and audience.stop in reply.text)
         finally:
             report(0)
-        return Speech(text, len(said) < limit)
+        if not (text := reply.finish()).strip() and (ended or reply.has_thought):
+            raise no_answer(self.name, not ended)
+        return Speech(text, ended)
 
     async def _speak(
         self, dialogue: Dialogue, said: tuple[int, ...], limit: int, priority: Priority

@@ -7,7 +7,7 @@ from lsprotocol import types
 
 from ..assist import chat as chatting
 from ..assist import memory, review
-from ..assist.answers import Occasion
+from ..assist.answers import Answer, Occasion
 from ..assist.conversation import Conversation
 from ..assist.cursor import Cursor
 from ..assist.documents import Point
@@ -44,7 +44,7 @@ async def chat(ls: Server, params: Any) -> Json:
     request, occasion = _request(ls, params, "message"), _occasion(ls, params)
     limit = read.positive(params, "maxTokens", chatting.MAX_TOKENS)
     talk = chatting.Chat(ls.assistant, ls.session.packer, ls.session.usable_workspaces())
-    return results.answer(await talk.answer(request, limit, occasion))
+    return _answer(ls, await talk.answer(request, limit, occasion))
 
 
 async def list_conversations(ls: Server, params: Any) -> Json:
@@ -76,7 +76,18 @@ async def edit(ls: Server, params: Any) -> types.WorkspaceEdit:
         )
         text = one.text.replace("\n", one.document.line_end)
         changes.setdefault(one.document.uri, []).append(types.TextEdit(types.Range(*ends), text))
-    return types.WorkspaceEdit(changes=dict(changes))
+    wanted = ls.client_capabilities.workspace and ls.client_capabilities.workspace.workspace_edit
+    versions = {one.document.uri: one.document.version for one in replacements}
+    versioned = [
+        types.TextDocumentEdit(
+            types.OptionalVersionedTextDocumentIdentifier(uri, versions[uri]), edits
+        )
+        for uri, edits in changes.items()
+    ]
+    # A client that takes versions prefers them. The plug-ins of release 0.2.0 read `changes`.
+    return types.WorkspaceEdit(
+        dict(changes), versioned if wanted and wanted.document_changes else None
+    )
 
 
 def code_actions(ls: Server, params: types.CodeActionParams) -> list[types.CodeAction]:
@@ -120,8 +131,8 @@ async def review_changes(ls: Server, params: Any) -> Json:
     workspace, revision = _folder(ls, params), read.optional(params, "rev", str)
     limit, occasion = read.positive(params, "maxTokens", chatting.MAX_TOKENS), _occasion(ls, params)
     packer = ls.session.packer
-    return results.answer(
-        await review.review(ls.assistant, packer, workspace, revision, limit, occasion)
+    return _answer(
+        ls, await review.review(ls.assistant, packer, workspace, revision, limit, occasion)
     )
 
 
@@ -190,6 +201,12 @@ async def clear_cache(ls: Server, params: Any) -> None:
     for workspace in ls.session.workspaces:
         for model in ls.assistant.models:
             await model.clear(workspace)
+
+
+def _answer(ls: Server, answer: Answer) -> Json:
+    for warning in answer.warnings:
+        ls.warn(warning)
+    return results.answer(answer)
 
 
 def _request(ls: Server, params: Any, field: str) -> Request:

@@ -50,7 +50,7 @@ class Transcript:
             case "textDocument/didOpen":
                 item = params["textDocument"]
                 self._documents[item["uri"]] = Document(
-                    item["uri"], item["languageId"], item["text"]
+                    item["uri"], item["languageId"], item["text"], item.get("version")
                 )
             case "textDocument/didClose":
                 del self._documents[params["textDocument"]["uri"]]
@@ -62,6 +62,7 @@ class Transcript:
                         start, end = ends["start"], ends["end"]
                         span = (start["line"], start["character"]), (end["line"], end["character"])
                     apply_change(document, change["text"], span, self.encoding)
+                document.version = params["textDocument"]["version"]
 
     def replay(self) -> bytes:
         if self._initialize is None:
@@ -69,7 +70,8 @@ class Transcript:
         messages = [{**self._initialize, "id": REPLAYED}, *self._notifications]
         for uri, document in self._documents.items():
             text = document.line_end.join(document.lines)
-            item = {"uri": uri, "languageId": document.language, "version": 0, "text": text}
+            item = {"uri": uri, "languageId": document.language, "text": text}
+            item |= {"version": document.version or 0}
             messages.append({"method": "textDocument/didOpen", "params": {"textDocument": item}})
         return b"".join(framing.encode(**message) for message in messages)
 

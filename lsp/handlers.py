@@ -10,7 +10,7 @@ from ..assist.completion import Suggestion
 from ..assist.documents import Document
 from . import asking, results
 from . import params as read
-from .positions import Position, apply_change, to_path
+from .positions import Position, apply_change, stands_for, to_path
 from .server import Server
 
 ACCEPTED = "warmline.accepted"
@@ -68,7 +68,8 @@ def did_change_folders(ls: Server, params: types.DidChangeWorkspaceFoldersParams
 def did_open(ls: Server, params: types.DidOpenTextDocumentParams) -> None:
     item = params.text_document
     language = str(getattr(item.language_id, "value", item.language_id))
-    ls.session.open(Document(item.uri, language, item.text), to_path(item.uri))
+    document = Document(item.uri, language, item.text, item.version)
+    ls.session.open(document, stands_for(item.uri), is_view=not to_path(item.uri))
 
 
 def did_change(ls: Server, params: types.DidChangeTextDocumentParams) -> None:
@@ -79,6 +80,7 @@ def did_change(ls: Server, params: types.DidChangeTextDocumentParams) -> None:
         if isinstance(change, types.TextDocumentContentChangePartial):
             span = _position(change.range.start), _position(change.range.end)
         apply_change(document, change.text, span, ls.encoding)
+    document.version = params.text_document.version
     ls.session.edited(document.uri)
 
 

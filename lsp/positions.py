@@ -1,12 +1,16 @@
 """Positions in the negotiated encoding, and file URIs. Uses only the standard library."""
 
 import os
+import re
 from pathlib import Path
 from urllib.parse import unquote_to_bytes, urlsplit
 
 from ..assist.documents import Document, Point
 
 _CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
+
+# How Vim's git plug-ins name a revision, between the repository's folder and the path inside it.
+_REVISION = re.compile(r"/\.git(?:/worktrees/[^/]+)?/+(?::\d:/?|[^/:]+[/:])")
 
 Position = tuple[int, int]  # a line, and a count of the encoding's code units
 
@@ -38,9 +42,18 @@ def apply_change(
 
 def to_path(uri: str) -> Path | None:
     """None for a buffer that is not a file, such as `untitled:`."""
+    return stands_for(uri) if uri[:5].lower() == "file:" else None
+
+
+def stands_for(uri: str) -> Path | None:
+    """The file whose text a buffer shows, even as a notebook cell, a revision or a remote copy."""
     try:
         parts = urlsplit(uri)
         path = os.fsdecode(unquote_to_bytes(parts.path))
     except ValueError:
         return None
-    return Path(path) if parts.scheme == "file" and path[:1] == "/" and "\0" not in path else None
+    if parts.scheme == "git":  # VS Code's may add a suffix to the path
+        path = path.removesuffix(".git")
+    elif parts.scheme != "file":
+        path = _REVISION.sub("/", path, count=1)
+    return Path(path) if path[:1] == "/" and "\0" not in path else None

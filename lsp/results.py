@@ -102,6 +102,7 @@ def answer(found: Answer) -> Json:
         "sources": sources,
         "unknownNames": found.unknown,
         "forbidden": found.forbidden,
+        "warnings": list(found.warnings),
     }
 
 

@@ -4,6 +4,7 @@ import type * as lsp from 'vscode-languageclient/node';
 import { type Daemon, isServed, place, toRange } from './daemon';
 
 export const SCHEME = 'warmline-edit';
+const STALE = 'The code has changed since, so the rewrite is not applied.';
 
 interface Change {
   document: vscode.TextDocument;
@@ -48,6 +49,12 @@ export class Rewriter implements vscode.TextDocumentContentProvider {
     await this.discard();
     const files = Object.entries(edit.changes ?? {});
     const changes = await Promise.all(files.map(([uri, edits]) => this.change(uri, edits)));
+    for (const { textDocument } of (edit.documentChanges ?? []) as lsp.TextDocumentEdit[]) {
+      const now = changes[files.findIndex(([uri]) => uri === textDocument.uri)];
+      if (textDocument.version !== null && textDocument.version !== now?.version) {
+        throw new Error(STALE);
+      }
+    }
     this.changes = changes.filter((change) => change.text !== change.document.getText());
     await this.show();
   }
@@ -58,7 +65,7 @@ export class Rewriter implements vscode.TextDocumentContentProvider {
     const edit = new vscode.WorkspaceEdit();
     changes.forEach((change) => edit.set(change.document.uri, change.edits));
     if (!isCurrent || !(await vscode.workspace.applyEdit(edit))) {
-      throw new Error('The code has changed since, so the rewrite is not applied.');
+      throw new Error(STALE);
     }
     await this.discard();
   }

@@ -5,6 +5,7 @@ local panes = require('warmline.panes')
 local M = {}
 
 local HELP = ' <CR> apply  q discard'
+local STALE = 'The code has changed since, so the rewrite is not applied.'
 
 local function text_of(buffer)
   return table.concat(vim.api.nvim_buf_get_lines(buffer, 0, -1, true), '\n') .. '\n'
@@ -21,6 +22,13 @@ local function diff(buffer, edits, encoding)
 end
 
 local function preview(edit, encoding)
+  for _, change in ipairs(edit.documentChanges or {}) do
+    local version = change.textDocument.version
+    local now = vim.lsp.util.buf_versions[vim.uri_to_bufnr(change.textDocument.uri)]
+    if type(version) == 'number' and version > 0 and version ~= now then
+      return client.warn(STALE)
+    end
+  end
   local ticks, diffs = {}, ''
   for uri, edits in vim.spairs(edit.changes) do
     local buffer = vim.uri_to_bufnr(uri)
@@ -35,7 +43,7 @@ local function preview(edit, encoding)
       vim.cmd.close()
       for buffer, tick in pairs(ticks) do
         if not vim.api.nvim_buf_is_loaded(buffer) or vim.b[buffer].changedtick ~= tick then
-          return client.warn('The code has changed since, so the rewrite is not applied.')
+          return client.warn(STALE)
         end
       end
       vim.lsp.util.apply_workspace_edit(edit, encoding)
