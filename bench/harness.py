@@ -105,8 +105,13 @@ class Daemon:
         while self._editors:
             self._editors.pop().close()
 
-    def editor(self, *folders: Path, encoding: str = "utf-32", **options: Any) -> Editor:
+    def bare_editor(self) -> Editor:
+        """One that has not yet sent `initialize`."""
         self._editors.append(editor := Editor(self.environment))
+        return editor
+
+    def editor(self, *folders: Path, encoding: str = "utf-32", **options: Any) -> Editor:
+        editor = self.bare_editor()
         editor.capabilities = editor.initialize(list(folders), encoding, **options)["capabilities"]
         return editor
 

@@ -7,6 +7,7 @@ from bench import shapes
 from bench.harness import Daemon
 from mock_endpoint import MockEndpoint
 from mock_hub import MockHub
+from support import PATIENT
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.register_profile("long", max_examples=5000, deadline=None, database=None)
@@ -26,7 +27,7 @@ def root(tmp_path):
 
 @pytest.fixture(scope="session")
 def shared_daemon(tmp_path_factory):
-    with Daemon(tmp_path_factory.mktemp("home"), "none") as daemon:
+    with Daemon(tmp_path_factory.mktemp("home"), "none", **PATIENT) as daemon:
         yield daemon
 
 
@@ -39,7 +40,7 @@ def daemon(shared_daemon):
 
 @pytest.fixture(scope="session")
 def shared_model_daemon(tmp_path_factory, small_model):
-    with Daemon(tmp_path_factory.mktemp("home"), "small") as daemon:
+    with Daemon(tmp_path_factory.mktemp("home"), "small", **PATIENT) as daemon:
         daemon.editor().sync(model=True)
         yield daemon
 
@@ -59,7 +60,7 @@ def own_daemon(tmp_path, request):
         if model in ("small", "default"):  # spares it the calibration
             calibrated = request.getfixturevalue("shared_model_daemon").home / "cache/calibration"
             shutil.copytree(calibrated, home / "cache/calibration", dirs_exist_ok=True)
-        daemon = Daemon(home, model, settings, **environment)
+        daemon = Daemon(home, model, settings, **PATIENT | environment)
         request.addfinalizer(daemon.__exit__)
         return daemon
 
@@ -71,7 +72,8 @@ def shared_remote(tmp_path_factory):
     with MockEndpoint() as endpoint:
         settings = {f"{tier}.url": endpoint.url for tier in ("hot", "warm", "cold")}
         settings |= {"hot.key_variable": "MOCK_KEY", "hot.timeout": 2, "cold.window": 1024}
-        with Daemon(tmp_path_factory.mktemp("home"), "none", settings, MOCK_KEY="k3y") as daemon:
+        home = tmp_path_factory.mktemp("home")
+        with Daemon(home, "none", settings, MOCK_KEY="k3y", **PATIENT) as daemon:
             yield daemon, endpoint
 
 

@@ -6,11 +6,15 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 class MockEndpoint(ThreadingHTTPServer):
-    """Each reply is a text, a `(status, headers, body)`, or None to hang until `reset`."""
+    """Each reply is a text, a `(status, headers, body)`, a list of events, a function of the
+    request that gives one of those, or None to hang until `reset`.
+    """
 
-    def __init__(self):
+    def __init__(self, tls=None):
         super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}/v1"
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        self.url = f"http{'s' * bool(tls)}://127.0.0.1:{self.server_port}/v1"
         self.released = threading.Event()
         self.reset()
         threading.Thread(target=self.serve_forever, daemon=True).start()
@@ -34,6 +38,15 @@ class _Handler(BaseHTTPRequestHandler):
         reply = server.replies.pop(0) if server.replies else "Fine."
         server.keys.append(self.headers["Authorization"])
         server.requests.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+        if callable(reply):
+            reply = reply(server.requests[-1])
+        if isinstance(reply, list):
+            data = (*(json.dumps(event, ensure_ascii=False) for event in reply), "[DONE]")
+            reply = (
+                200,
+                {"Content-Type": "text/event-stream"},
+                "".join(f"data: {d}\n\n" for d in data),
+            )
         if reply is None:
             server.released.wait()
             return

@@ -5,15 +5,18 @@ import re
 import subprocess
 import textwrap
 import time
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
 from bench.harness import tool
 
 PATIENCE_SECONDS = 40
 SOURCE = Path(__file__).parent.parent
-FAULTS = {"PYTHONPATH": str(SOURCE / "tests/faults")}  # see the file there
+PATIENT = {"PYTHONPATH": str(SOURCE / "tests/faults")}  # see the file there
+FAULTS = PATIENT | {"TEST_FAULTS": "1"}
 
 
 def write(root, fixture):
@@ -60,6 +63,21 @@ def eventually(condition):
         assert time.monotonic() < deadline, "the condition never held"
         time.sleep(0.02)
     return value
+
+
+def span(*numbers):
+    start, end = ({"line": numbers[i], "character": numbers[i + 1]} for i in (0, 2))
+    return {"start": start, "end": end}
+
+
+def is_running(pid):
+    with suppress(psutil.NoSuchProcess):
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def told(editor, words):
+    return [warning for warning in editor.warnings if words in warning]
 
 
 def require(program):

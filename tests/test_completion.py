@@ -180,6 +180,4 @@ def test_an_invoked_completion_fills_a_block_in_the_files_own_style(
     editor.focus(*place)
     editor.sync(model=True)
     expected = f"account = load_cu{REST}{line_end}{indent}return render_five(account)"
-    for _ in range(5):  # a slow machine may need more than one deadline to get to the end
-        text = suggestion(editor, place, invoked=True)
-    assert text == expected
+    assert suggestion(editor, place, invoked=True) == expected

@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from support import commit, eventually, functions, write
+from support import commit, eventually, functions, span, told, write
 from warmline.lsp.client import RequestFailed
 
 TOKEN = "ghp_" + "a1B2" * 9
@@ -31,11 +31,6 @@ import tax
 def test_gross():
     assert tax.gross(10) == 12
 """
-
-
-def span(*numbers):
-    start, end = ({"line": numbers[i], "character": numbers[i + 1]} for i in (0, 2))
-    return {"start": start, "end": end}
 
 
 def edit(editor, file, text, place, instruction="Improve it."):
@@ -157,3 +152,93 @@ def test_an_audit_goes_in_parts_and_survives_a_cancel_and_a_kill(remote, root):
     assert all(any(f"def step_{i}(" in prompt for prompt in prompts) for i in range(60))
     assert sum("def step_0(" in prompt for prompt in prompts) == 1
     assert name in daemon.run("jobs").stdout
+
+
+@pytest.mark.parametrize(
+    ("place", "reply", "expected"),
+    [
+        (span(1, 8, 2, 9), "b();", "\n  b();"),
+        (span(1, 8, 3, 0), "b();", "\n  b();\n"),
+        (span(2, 0, 2, 6), "b(1);", "  b(1);"),
+        (span(2, 6, 2, 9), "c();", " c();"),
+    ],
+)
+def test_white_space_at_both_ends_of_a_selection_survives(remote, root, place, reply, expected):
+    daemon, endpoint = remote
+    endpoint.replies, text = [f"```js\n{reply}\n```"], "function f() {\n  // sum\n  a(); z;\n}\n"
+    [[change]] = edit(daemon.editor(root), root / "a.js", text, place).values()
+    assert change["newText"] == expected
+
+
+@pytest.mark.parametrize(("column", "moved_to"), [(0, 3), (4, None)], ids=["above", "inside"])
+def test_a_caller_that_is_typed_in_meanwhile_moves_or_is_left(remote, root, column, moved_to):
+    daemon, endpoint = remote
+    files = write(root, PROJECT.partition("--- tests")[0])
+    editor, (tax, cart) = daemon.bare_editor(), ((root / n).as_uri() for n in ("tax.py", "cart.py"))
+    capabilities = {"workspace": {"workspaceEdit": {"documentChanges": True}}}
+    editor.request("initialize", capabilities=capabilities, rootUri=root.as_uri())
+    editor.notify("initialized")
+    editor.open(cart, files["cart.py"])
+
+    def typing(request):
+        editor.insert(cart, 2, column, "x" if column else "\n")
+        editor.status()
+        return "def total(prices):\n    return gross(sum(prices), 2)"
+
+    endpoint.replies = ["def gross(net, rate):\n    return net * rate", typing]
+    editor.open(tax, files["tax.py"])
+    params = {"textDocument": {"uri": tax}, "range": span(2, 0, 4, 0), "instruction": "signature"}
+    found = [
+        (one["textDocument"], one["edits"][0]["range"]["start"]["line"])
+        for one in editor.request("warmline/edit", **params)["documentChanges"]
+    ]
+    caller = [({"uri": cart, "version": 1}, moved_to)] if moved_to else []
+    assert found == [({"uri": tax, "version": 0}, 2), *caller]
+    assert len(told(editor, "cart.py:3 is left")) == (not moved_to)
+
+
+def test_a_job_is_resumed_once_however_often_that_is_asked(remote, root):
+    daemon, endpoint = remote
+    write(root, "--- a.py\nx = 1\n")
+    editor, endpoint.replies = daemon.editor(root), [(400, {}, "No."), None]
+    with pytest.raises(RequestFailed, match="at most 512 tokens"):
+        editor.request("warmline/audit", question="Bugs?", maxTokens=9000)
+    name = editor.request("warmline/audit", question="Bugs?")["id"]
+
+    def state():
+        return editor.request("warmline/jobs/list", id=name)["jobs"][0]["state"]
+
+    eventually(lambda: state() == "failed")
+    for _, reply in [editor.send("warmline/jobs/resume", id=name) for _ in range(5)]:
+        reply.result()
+    eventually(lambda: len(endpoint.requests) > 1)
+    editor.chat("Hello")
+    editor.request("warmline/jobs/cancel", id=name)
+    assert (state(), len(endpoint.requests)) == ("cancelled", 3)
+
+
+def test_a_job_that_throws_has_failed_even_after_a_restart(own_daemon, remote, root):
+    write(root, "--- a.py\nx = 1\n")
+    daemon = own_daemon(settings={"cold.url": remote[1].url}, TEST_AUDIT_FAILS="1")
+    editor = daemon.editor(root)
+    editor.request("warmline/audit", question="Bugs?")
+    eventually(lambda: editor.request("warmline/jobs/list")["jobs"][0]["state"] == "failed")
+    daemon.stop()
+    [job] = editor.request("warmline/jobs/list")["jobs"]
+    assert (job["state"], job["error"]) == ("failed", "Internal error (TypeError).")
+
+
+def test_a_failure_of_git_is_named(remote, root, tmp_path):
+    daemon, _ = remote
+    commit(root, "--- a.py\nx = 1\n")
+    if os.geteuid():
+        (root / ".git/config").write_text("[broken")
+    else:
+        os.chown(root, 12345, 12345)
+    editor, cause = daemon.editor(root), "bad config" if os.geteuid() else "safe.directory"
+    with pytest.raises(RequestFailed, match=cause):
+        editor.request("warmline/review")
+    assert (editor.sync()["roots"][0]["files"], len(told(editor, cause))) == (1, 1)
+    (tmp_path / "plain").mkdir()
+    with pytest.raises(RequestFailed, match="not in a git repository"):
+        daemon.editor(tmp_path / "plain").request("warmline/review")

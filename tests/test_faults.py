@@ -6,26 +6,25 @@ import resource
 import signal
 import stat
 import sys
-from contextlib import suppress
+import threading
+from contextlib import closing, suppress
 from pathlib import Path
+from unittest.mock import Mock
 
 import psutil
 import pytest
 
 from bench.harness import Daemon
-from support import FAULTS, eventually, functions, open_at_cursor, paths, suggestion, write
+from support import FAULTS, eventually, functions, open_at_cursor, paths, suggestion, told, write
 from warmline.daemon import logs
-from warmline.index import budget, embedder, store
+from warmline.index import budget, embedder, store, watcher
+from warmline.index.ignore import Ignore
 from warmline.index.repository import Repository
 from warmline.lsp import framing
 from warmline.lsp.address import VERSION, address, attach
 from warmline.lsp.client import RequestFailed
 
 linux = pytest.mark.skipif(not psutil.LINUX, reason="needs inotify or prlimit")
-
-
-def told(editor, words):
-    return [warning for warning in editor.warnings if words in warning]
 
 
 def test_a_file_that_kills_the_index_worker_is_set_aside_until_it_changes(own_daemon, root):
@@ -227,3 +226,35 @@ def test_a_download_waits_for_a_yes_and_a_no_is_not_asked_again(own_daemon, hub,
     editor.answer = "Download"
     with pytest.raises(RequestFailed, match="Cannot download"):
         editor.chat("hello")
+
+
+def test_a_root_that_is_replaced_by_a_move_is_watched_again(daemon, root, tmp_path):
+    write(root, "--- a.py\nalpha = 1\n")
+    editor = daemon.editor(root)
+    editor.sync()
+    root.rename(tmp_path / "old")
+    for name in ("bravo", "delta"):
+        write(root, f"--- pkg/{name}.py\n{name} = 1\n")
+        eventually(lambda name=name: f"pkg/{name}.py" in paths(editor, name))
+    assert (editor.status()["roots"][0]["files"], editor.warnings) == (2, [])
+
+
+def test_events_that_macos_drops_lead_to_a_rescan(root, monkeypatch):
+    """With watchdog's own emitter, over a stand-in for the system's stream."""
+    dropped = Mock(path=str(root), must_scan_subdirs=True, is_root_changed=False, is_renamed=False)
+    dropped.is_created = dropped.is_removed = dropped.is_modified = False
+    stop = threading.Event()
+
+    def run(callback, started):
+        started()
+        callback([b""], [0], [0], [0])
+        stop.wait()
+
+    system = Mock(
+        NativeEvent=lambda *_: dropped, Stream=lambda *_, **__: Mock(run=run, stop=stop.set)
+    )
+    monkeypatch.setitem(sys.modules, "_watchdog_fsevents", system)
+    monkeypatch.setattr(watcher, "sys", Mock(platform="darwin"))
+    changed = []
+    with closing(watcher.Watcher(root, Ignore(root), changed.append)) as watching:
+        assert (eventually(lambda: changed), watching.lost) == ([""], True)

@@ -13,6 +13,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from support import write
 from warmline.assist import rules
 from warmline.assist.documents import Document
 from warmline.assist.settings import Settings, apply
@@ -143,8 +144,14 @@ def test_rules(folder, data, text):
 def test_ignore_files(folder, data):
     for name in (".gitignore", ".warmlineignore"):
         (folder / name).write_bytes(data)
+    write(folder, "--- a/b\n--- a/z/kept\n--- a/z/out\n--- a/z/.gitignore\n*\n!kept\n")
     ignore = Ignore(folder)
-    assert ignore.excludes("a/b") in (True, False)
+    walked = {path for path, _ in ignore.walk("")}
+    assert ignore.excludes("a/b") == ("a/b" not in walked)
+    (folder / ".warmlineignore").unlink()
+    ignore = Ignore(folder)  # nothing in the outer file can outweigh a deeper one
+    assert ignore.excludes("a/z/out")
+    assert ignore.excludes("a/z/kept") == ignore.excludes("a/z", is_folder=True)
     assert ignore.excludes(".git/config")
 
 

@@ -1,10 +1,8 @@
 """Idleness, batteries and changing settings."""
 
-import time
-
 import psutil
 
-from support import FAULTS, eventually, functions, open_at_cursor, suggestion, write
+from support import eventually, functions, is_running, open_at_cursor, suggestion, write
 
 MOMENT = 0.02  # minutes
 FIXTURE = "--- a.py\ndef check_password(user):\n    return user.hash\n"
@@ -31,10 +29,13 @@ def test_idle_models_are_unloaded_and_come_back_from_the_snapshot(own_daemon, ro
 def test_on_battery_backfill_and_the_snapshot_wait_for_mains(own_daemon, root, tmp_path):
     write(root, f"--- many.py\n{functions(40)}")
     (unplugged := tmp_path / "unplugged").touch()
-    editor = own_daemon("small", **FAULTS, TEST_POWER=str(unplugged)).editor(root)
+    editor = (daemon := own_daemon("small", TEST_POWER=str(unplugged))).editor(root)
     place = open_at_cursor(editor, root / "b.py", "import os\nimport numpy as n$0")
     eventually(lambda: suggestion(editor, place, invoked=True).startswith("p"))
-    time.sleep(4)  # longer than any pause that background work waits for
+    # Embedding a few chunks goes on, and ranks below both, so it ends only once they are held back.
+    write(tmp_path, "--- few/a.py\nx = 1\n")
+    other = daemon.editor(tmp_path / "few")
+    eventually(lambda: other.status()["roots"][0]["embedded"])
     state = editor.status()
     assert (state["roots"][0]["embedded"], state["roots"][0]["paused"]) == (0, True)
     assert (state["snapshots"], "On battery" in state["detail"]) == ([], True)
@@ -52,7 +53,8 @@ def test_a_closed_workspace_is_released_and_then_the_daemon_exits(own_daemon, ro
     eventually(lambda: bystander.status()["roots"] == [])
     bystander.close()
     eventually(lambda: not psutil.pid_exists(pids[1]))
-    assert daemon.run("stop").returncode == 0
+    eventually(lambda: not is_running(pids[0]))
+    assert daemon.run("stop").stdout == "No daemon is running.\n"
 
 
 def test_settings_reload_without_a_restart(own_daemon, root, small_model):

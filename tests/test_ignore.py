@@ -148,3 +148,51 @@ def test_ignored_folders_are_not_watched(own_daemon, root):
                 with open(entry) as file:
                     watches += file.read().count("inotify wd")
     assert watches == 2
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "vscode-notebook-cell:{}#W0sZmlsZQ%3D%3D",
+        "vscode-notebook-cell://ssh-remote%2Bbox{}#W0",
+        "vscode-remote://ssh-remote+box{}",
+        "git:{}?%7B%22ref%22%3A%22~%22%7D",
+        "untitled:{}",
+        "fugitive://{0.parent.parent}/.git//0/{0.parent.name}/{0.name}",
+    ],
+)
+def test_a_view_of_a_file_gets_its_rules_and_does_not_replace_it(remote, root, tmp_path, form):
+    write(
+        root, "--- .warmlineignore\nprivate/\n--- AGENTS.md\nBe terse.\n--- src/a.py\nsaved = 1\n"
+    )
+    write(tmp_path, "--- first/b.py\ny = 1\n")
+    daemon, endpoint = remote
+    editor = daemon.editor(tmp_path / "first", root)
+    for path, is_sent in (("private/a.ipynb", False), ("src/.env", False), ("src/a.py", True)):
+        editor.open(uri := form.format(root / path), "canary = 1\n")
+        editor.chat("What is this?", textDocument={"uri": uri})
+        assert ("canary" in endpoint.prompt()) == is_sent
+    assert endpoint.prompt().startswith("# Rules\nBe terse.")
+    assert editor.search("saved")[0]["text"] == "saved = 1"
+
+
+def test_nested_repositories_hold_the_files_that_git_lists(daemon, root, tmp_path):
+    commit(tmp_path / "lib", "--- .gitignore\n*.tmp\n--- a.gen\nauk\n--- build/b.py\nauk\n")
+    commit(root, "--- .gitignore\n*.gen\nbuild/\n--- a.py\nauk\n--- own/a.py\nauk\n")
+    git(root, "-c", "protocol.file.allow=always", "submodule", "add", tmp_path / "lib", "lib")
+    write(root, "--- lib/c.tmp\nauk\n--- lib/new.gen\nauk\n--- c.tmp\nauk\n")
+    git(root / "own", "init")
+    commit(root / "clone", "--- a.py\nauk\n")
+    wanted = {"a.py", "c.tmp", "own/a.py", "lib/a.gen", "lib/new.gen", "lib/build/b.py"}
+    assert {path for path in walked(root) if "/." not in f"/{path}"} == wanted
+    editor = daemon.editor(root)
+    editor.sync()
+    git(root, "worktree", "add", ".worktrees/one")
+    write(root, "--- last.py\nauk\n")
+    eventually(
+        lambda: (
+            {h["path"] for h in editor.search("auk") if h["text"] == "auk"} == {*wanted, "last.py"}
+        )
+    )
+    write(tmp_path, "--- .gitignore\n*.gen\n")
+    assert "lib/a.gen" in {path for path, _ in Ignore(tmp_path).walk("")}

@@ -107,7 +107,7 @@ def test_buffers_in_the_home_folder_or_in_no_root_still_complete(daemon, root, t
     for folder, file in ((root.home(), root.home() / "unsaved.py"), (root, tmp_path / "loose.py")):
         editor = daemon.editor(folder)
         place = open_at_cursor(editor, file, f"{LINES}total = comp$0")
-        assert eventually(lambda e=editor, p=place: suggestion(e, p)) == "ute_total(rows)"
+        assert suggestion(editor, place) == "ute_total(rows)"
     assert suggestion(editor, open_at_cursor(editor, root / "a.py", "total = comp$0")) == ""
 
 
@@ -153,3 +153,42 @@ def test_a_switch_of_a_thousand_files_embeds_nothing_known(daemon, root):
         state = editor.sync(embeddings=True)
         assert [h["symbol"] for h in editor.search("finch wren", limit=1000)] == [name] * 1000
     assert state["counters"]["embeddedChunks"] - before == 1
+
+
+def test_legacy_encodings_are_read_and_western_ones_stay_western(daemon, root):
+    comments = [
+        ("gbk", "读取配置文件并返回所有用户的列表"),
+        ("shift_jis", "設定ファイルを読み込んで一覧を返す"),
+        ("cp1251", "читает настройки и возвращает список"),
+        ("cp1252", "it’s “free” above 5 €"),
+        *(("latin_1", text) for text in ("año", "25°C ± 2", "ääni", "blåbær", "informação")),
+        ("utf_8", "ÃÂ¿½ ╔═╗ coding: latin-1"),
+    ]
+    texts = {f"{i}.py": f"ruff = {i}  # {comment}" for i, (_, comment) in enumerate(comments)}
+    for (path, text), (encoding, _) in zip(texts.items(), comments, strict=True):
+        (root / path).write_bytes(text.encode(encoding))
+    assert {h["path"]: h["text"] for h in daemon.editor(root).search("ruff", limit=99)} == texts
+
+
+def test_lock_files_are_skipped_but_capitals_and_one_long_line_hide_nothing(daemon, root):
+    locks = "pnpm-lock.yaml a/go.sum npm-shrinkwrap.json packages.lock.json Package.resolved A.CSV"
+    write(root, "".join(f"--- {name}\nx\n" for name in [*locks.split(), "cargo.sum"]))
+    write(root, "--- b.PY\ndef upper_one():\n    pass\n")
+    for size in (9000, 24_000):
+        text = f"const LOGO = '{'A' * size}'\nfunction brand{size}() {{ return LOGO }}\n"
+        (root / f"{size}.js").write_text(text)
+    editor = daemon.editor(root)
+    assert editor.sync()["roots"][0]["skipped"] == {"data": 6}
+    for name in ("upper_one", "brand9000", "brand24000"):
+        assert editor.search(name)[0]["symbol"] == name
+
+
+def test_a_terminal_that_is_not_utf_8_gets_escapes_and_loses_nothing(daemon, root, monkeypatch):
+    write(root, "--- a.py\nshipping = 'Größe 表'\n")
+    editor = daemon.editor(root)
+    for name, value in (("LC_ALL", "C"), ("PYTHONCOERCECLOCALE", "0"), ("PYTHONUTF8", "0")):
+        monkeypatch.setitem(daemon.environment, name, value)
+    daemon.run("memory", "add", "Größe", cwd=root).check_returncode()
+    assert editor.request("warmline/memory/list")["items"][0]["text"] == "Größe"
+    for words in (("search", "shipping"), ("memory", "list"), ("context", "shipping")):
+        assert "Gr\\xf6\\xdfe" in daemon.run(*words, cwd=root).stdout

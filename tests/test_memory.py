@@ -1,9 +1,11 @@
 import json
 import os
+import shutil
 import signal
 import sqlite3
 from contextlib import closing
 
+import psutil
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -134,3 +136,61 @@ def test_a_newer_or_damaged_memory_is_reported_and_left_untouched(own_daemon, ro
         assert "vat_rate" in packed(editor, "vat rate")
         assert message in editor.warnings[-1]
         assert file.read_bytes() == content
+
+
+@pytest.mark.parametrize("versioned", [True, False])
+def test_a_new_project_at_an_old_path_starts_empty_and_the_old_one_keeps_its_own(
+    daemon, root, tmp_path, versioned
+):
+    (commit if versioned else write)(root, CODE)
+    add(editor := daemon.editor(root), "rule", "Old.")
+    root.rename(tmp_path / "moved")
+    commit(root, "--- game.js\njump()\n")
+    assert listed(editor) == []
+    add(editor, "rule", "New.")
+    assert (listed(daemon.editor(tmp_path / "moved")), listed(editor)) == (["Old."], ["New."])
+    shutil.rmtree(root)
+    commit(root, "--- game.js\nrun()\n")
+    assert listed(editor) == []
+
+
+def test_memory_stays_through_a_rewritten_history_and_a_new_shallow_clone(daemon, root, tmp_path):
+    commit(source := tmp_path / "source", CODE)
+    git(root, "clone", source.as_uri(), ".")
+    add(editor := daemon.editor(root), "rule", "Mine.")
+    for command in ("checkout --orphan pages", "commit -m pages", "branch -D main"):
+        git(root, *command.split())
+    assert listed(editor) == ["Mine."]
+    commit(source, "--- b.py\n")
+    shutil.rmtree(root)
+    git(tmp_path, "clone", "--depth=1", source.as_uri(), root)
+    assert listed(editor) == ["Mine."]
+
+
+def test_nothing_of_the_starting_shell_stays_in_the_daemon(own_daemon, root, tmp_path):
+    commit(root, CODE)
+    commit(other := tmp_path / "other", "--- 漢.py\nlapwing = 1\n")
+    shell = {"GIT_DIR": str(root / ".git"), "TMPDIR": "/gone", "PATH": f".:{os.environ['PATH']}"}
+    daemon = own_daemon(**shell, LC_ALL="C", PYTHONUTF8="0", PYTHONCOERCECLOCALE="0")
+    add(daemon.editor(root), "rule", "Mine.")
+    editor = daemon.editor(other)
+    assert (listed(editor), editor.search("lapwing")[0]["path"]) == ([], "漢.py")
+    for pid in editor.status()["pids"]:
+        assert not set(psutil.Process(pid).environ().items()) & set(shell.items())
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('{"format": 1,\n "items": [}', "line 2"),
+        (
+            '{"format": 1, "items": [{"kind": "note", "text": "a"}, {"kind": "note"}]}',
+            "item 2: text",
+        ),
+        ('{"format": 2, "things": []}', "newer Warmline"),
+    ],
+)
+def test_a_malformed_export_is_refused_whole_with_its_cause(daemon, root, text, cause):
+    (root / "export").write_text(text)
+    assert cause in daemon.run("memory", "import", "export", cwd=root).stderr
+    assert listed(daemon.editor(root)) == []

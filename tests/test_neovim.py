@@ -98,8 +98,14 @@ def test_no_key_is_taken_unasked_and_a_taken_one_still_does_its_old_work(start, 
     nvim = connected(start(daemon, config))
     assert nvim.vars["taken"] == 0
     nvim.command("Warmline toggle")
+    nvim.exec_lua(
+        "vim.api.nvim_create_autocmd('LspRequest', { callback = function(event)"
+        " vim.g.asked = (vim.g.asked or '') .. event.data.request.method end })"
+    )
     nvim.input("itotal = comp")
-    time.sleep(0.5)
+    holds(nvim, "total = comp")
+    nvim.exec_lua("vim.lsp.get_clients()[1]:request_sync('warmline/status', {}, 40000)")
+    assert "Completion" not in nvim.vars["asked"]
     assert nvim.exec_lua("return require('warmline').accept()") is False
     nvim.input("<Tab>")
     holds(nvim, "total = compmine")

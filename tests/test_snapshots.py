@@ -149,3 +149,14 @@ def test_without_a_hub_the_default_falls_back_and_words_still_search(
         assert editor.search("zones")[0]["path"] == "zones.py"
         eventually(lambda: len(editor.warnings) == 2)
     assert sorted(warning.split()[1] for warning in editor.warnings) == ["download", "load"]
+
+
+def test_a_buffer_is_saved_again_once_its_edit_is_undone(model_daemon, root):
+    text = write(root, FIXTURE)["units.py"]
+    editor, uri = model_daemon.editor(root), (root / "units.py").as_uri()
+    editor.open(uri, text)
+    editor.insert(uri, 0, 0, "x")
+    assert "units.py" not in snapshot(editor)["files"]
+    undo = {"textDocument": {"uri": uri, "version": 2}, "contentChanges": [{"text": text}]}
+    editor.notify("textDocument/didChange", **undo)
+    eventually(lambda: any("units.py" in one["files"] for one in editor.status()["snapshots"]))

@@ -1,8 +1,11 @@
-"""Faults that a test cannot cause from outside. A worker with this on its path has them."""
+"""Faults that a test cannot cause from outside. The tests' processes have this on their path."""
 
 import errno
+import logging
 import os
 import sys
+import threading
+import warnings
 
 POISON = "kills_the_"
 
@@ -31,13 +34,60 @@ def limit_watches(most):
     InotifyFD.add_callback = limited
 
 
-if "warmline.daemon.host" in sys.orig_argv:
+def fail_on(word, function):
+    """It raises, spins or deadlocks, as the word after the poison says."""
+
+    def wrapper(*arguments):
+        if f"raises_in_{word}" in repr(arguments):
+            print(arguments, file=sys.stderr)
+            logging.getLogger("library").error("Cannot read %s", arguments)
+            warnings.warn(repr(arguments), stacklevel=1)
+            threading.Thread(target=int, args=[repr(arguments)]).start()
+            raise ValueError(repr(arguments))
+        while f"spins_in_{word}" in repr(arguments):
+            pass
+        if f"blocks_in_{word}" in repr(arguments):
+            threading.Event().wait()
+        return function(*arguments)
+
+    wrapper.__name__ = function.__name__
+    return wrapper
+
+
+def adjust_daemon():
+    """Completions get all the time that they need, so that no test races a deadline."""
+    from warmline.assist import completion, session
+
+    completion.AUTOMATIC = completion.INVOKED = (20, 25)
+    completion.INVOKED_WARMING_SECONDS = session.RULES_SECONDS = 5
+    if "TEST_TICK" in os.environ:
+        from warmline.daemon import deadlines
+
+        deadlines.TICK_SECONDS = float(os.environ["TEST_TICK"])
+    if "TEST_AUDIT_FAILS" in os.environ:
+        from warmline.assist.audit import Slice
+
+        Slice.cut = None
+
+
+if "--detach" in sys.orig_argv:
+    import uvloop
+
+    run = uvloop.run  # by then, the daemon has made its own imports
+    uvloop.run = lambda main: adjust_daemon() or run(main)
+
+if "warmline.daemon.host" in sys.orig_argv and "TEST_FAULTS" in os.environ:
     from warmline.index import embedder, quarantine, repository
+    from warmline.index.service import Indexer
+    from warmline.kvcache.chat import ChatHost
     from warmline.kvcache.service import ModelHost
 
     quarantine.chunk = die_on("parser", quarantine.chunk)
     embedder.Embedder.embed = die_on("embedder", embedder.Embedder.embed)
     ModelHost.warm_snapshot = die_on("model", ModelHost.warm_snapshot)
+    Indexer.search = fail_on("search", Indexer.search)
+    ModelHost.warm = fail_on("warming", ModelHost.warm)
+    ChatHost._batch = lambda self, seconds: 8  # as on a slow model
     repository.MAX_FILES = int(os.environ.get("TEST_FILES", repository.MAX_FILES))
     if "TEST_WATCHES" in os.environ:
         limit_watches(int(os.environ["TEST_WATCHES"]))
@@ -58,3 +108,8 @@ if "TEST_VERSION" in os.environ:
     from warmline.lsp import address
 
     address.VERSION = os.environ["TEST_VERSION"]
+
+if "TEST_OLD_RULES" in os.environ:
+    from warmline.index import credentials, secrets
+
+    secrets.EDITION, credentials.find = 2, lambda text: ()
