@@ -1,30 +1,34 @@
-"""One window: its folders, its unsaved buffers, and the requests that it can make."""
+"""One window: builds its own parts from the shared ones, and follows its folders and buffers."""
 
 import asyncio
 import time
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ..index.patterns import spec
-from ..index.secrets import without_keys
-from .activity import Observed, spawn
-from .assistant import Assistant
-from .buffers import Buffers, Related
-from .completion import Completer, Suggestion
-from .cursor import Cursor
-from .documents import Document, Point
-from .finder import Finder
-from .packer import Packer
-from .ports import Confirm, Listener, Refused
+from ..index.sources.patterns import spec
+from ..index.sources.secrets import without_keys
+from .app import Assistant
+from .completion.completer import Completer, Suggestion
+from .completion.current_line import Others
+from .completion.warming import Warmer
+from .features.chat import Chat
+from .features.edit import Editor
+from .features.review import review
+from .interfaces import Confirm, Listener, Refused
+from .retrieval.finder import Finder
+from .retrieval.packer import Packer
 from .settings import Settings, apply
-from .site import Others
-from .unsaved import Unsaved
-from .warming import Warmer
-from .workspace import Workspace
+from .state.buffers import Buffers, Related
+from .state.cursor import Cursor
+from .state.documents import Document, Point
+from .state.unsaved import Unsaved
+from .state.workspace import Workspace
+from .tasks import spawn
 
-RULES_SECONDS = 0.04  # that a keystroke waits for the first reading of the rules
+RULES_SECONDS = 0.04  # A keystroke waits this long for the first reading of the rules.
 
 
 class Session:
@@ -36,27 +40,37 @@ class Session:
         self.folders: dict[Path, Workspace] = {}  # by the path that the editor gave
         self._refusals: dict[Path, str] = {}
         self.buffers = Buffers(lambda: self.workspaces)
-        self.finder = Finder(assistant, self.buffers, self.usable_workspaces)
-        self.packer = Packer(assistant, self.buffers, self.finder, self.usable_workspaces)
         self._unsaved = Unsaved(self.buffers)
-        model, scheduler = assistant.model, assistant.scheduler
+        self._model, self._memory = model, memory = assistant.model, assistant.memory
+        index, scheduler, opened = assistant.index, assistant.scheduler, assistant.workspaces
+        buffers, own = self.buffers, self.usable_workspaces
+        self.finder = Finder(index, scheduler, opened.has_reranker, buffers, own)
+        self.packer = Packer(index, memory, assistant.backends, buffers, self.finder, own, opened)
+        self.chat = Chat(assistant.pipeline, memory, self.packer, assistant.chat_model, own)
+        self.editor = partial(Editor, assistant.pipeline, self.packer, buffers)
+        self.review = partial(review, assistant.pipeline, self.packer)
         self._warmer = Warmer(model, scheduler, self.finder.around, lambda: self.settings)
         self._completer = Completer(model, self._warmer, scheduler, assistant.usage, self._others)
         assistant.sessions.append(self)
-        for observed in self._observed:
-            observed.listen(listener)
+        for observable in assistant.observables:
+            observable.listen(listener)
 
     @property
     def workspaces(self) -> list[Workspace]:
         return list(dict.fromkeys(self.folders.values()))
+
+    @property
+    def spellings(self) -> dict[Path, Path]:
+        """Each root as the editor spelled it, which may be through a link."""
+        return {workspace.root: folder for folder, workspace in self.folders.items()}
 
     def close(self) -> None:
         self._completer.stop()
         self._warmer.stop()
         self._assistant.sessions.remove(self)
         self._assistant.last_left = time.monotonic()
-        for observed in (*self._observed, *self.workspaces):
-            observed.leave(self._listener)
+        for observable in (*self._assistant.observables, *self.workspaces):
+            observable.leave(self._listener)
         self._unsaved.close()
         if self.buffers:
             self._assistant.usage.save()
@@ -72,7 +86,7 @@ class Session:
 
     def add_folder(self, folder: Path) -> None:
         try:
-            self.folders[folder] = self._assistant.workspace(folder)
+            self.folders[folder] = self._assistant.workspaces.open(folder)
         except Refused as refusal:
             self._refusals[folder] = str(refusal)
             self._listener.warn(str(refusal))
@@ -98,9 +112,9 @@ class Session:
     def open(self, document: Document, file: Path | None, is_view: bool = False) -> None:
         self.buffers.open(document, file, is_view)
         self._unsaved.compare(document.uri)
-        if self._assistant.memory.everywhere is None:
-            spawn(self._assistant.memory.refresh(None))
-        self._assistant.model.start(self.confirm)
+        if self._memory.everywhere is None:
+            spawn(self._memory.refresh(None))
+        self._model.start(self.confirm)
 
     def edited(self, uri: str) -> None:
         self._unsaved.edited(uri)
@@ -127,33 +141,28 @@ class Session:
         self.buffers.focus(uri, point)
         if not (cursor := self._completable(uri, point)):
             return None
-        memory, workspace = self._assistant.memory, cursor.workspace
+        memory, workspace = self._memory, cursor.workspace
         with suppress(TimeoutError):
             async with asyncio.timeout(RULES_SECONDS * (5 if invoked else 1)):
                 await memory.until(lambda: memory.rules(workspace) is not None)
         if (rules := memory.rules(workspace)) is None:
-            return None  # it might be forbidden
+            return None  # Without the rules, any suggestion might be a forbidden one.
         return await self._completer.complete(cursor, invoked, self.settings, rules)
 
     async def sync(self, embeddings: bool, model: bool) -> None:
         self.usable_workspaces()
         with self._assistant.scheduler.hurry():
             if model:
-                self._assistant.model.start()
+                self._model.start()
             await self._unsaved.settle()
             for workspace in self.workspaces:
                 await workspace.sync(embeddings)
-                await self._assistant.memory.refresh(workspace)
+                await self._memory.refresh(workspace)
             if model:
-                await self._assistant.model.settle()
+                await self._model.settle()
                 for one in self._assistant.models:
                     await one.sync(self.workspaces)
                 await self._warmer.until(lambda: self._warmer.idle)
-
-    @property
-    def _observed(self) -> list[Observed]:
-        assistant = self._assistant
-        return [assistant, *assistant.models, assistant.memory, assistant.jobs]
 
     def _completable(self, uri: str, point: Point) -> Cursor | None:
         cursor, settings = self.buffers.cursor(uri, point), self.settings
@@ -161,7 +170,7 @@ class Session:
             return None
         if settings.disabled_paths and spec(settings.disabled_paths).match_file(cursor.path):
             return None
-        self._assistant.model.start(self.confirm)
+        self._model.start(self.confirm)
         return _without_keys(cursor)
 
     def _others(self, cursor: Cursor) -> Others:
@@ -170,7 +179,7 @@ class Session:
 
 
 def _without_keys(cursor: Cursor) -> Cursor | None:
-    """A prompt has only some of the lines, which might be the middle of a private key."""
+    """Blanks private keys in the whole buffer, as a prompt may hold only the middle of one."""
     if "PRIVATE KEY" not in (text := "\n".join(cursor.lines)):
         return cursor
     lines = without_keys(text).split("\n")

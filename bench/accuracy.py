@@ -9,14 +9,14 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from warmline.assist import windows
-from warmline.assist.cursor import Cursor
-from warmline.assist.predictor import NEWLINE, normalise
+from warmline.assist.completion import prompt_windows
+from warmline.assist.completion.predictor import NEWLINE, normalise
+from warmline.assist.state.cursor import Cursor
 from warmline.kvcache.prompt import Stable
 
-from . import corpus, holes, offline
-from .harness import Editor, table
+from .drivers.harness import Editor, table
 from .replay import fresh_daemon, prepare
+from .support import corpus, holes, offline
 
 # Those with the same prompt follow each other, so that it is warmed once.
 SETUPS = {
@@ -65,7 +65,7 @@ def alone(
     path, window = str(hole.path.relative_to(root)), None
     for typed, row, column, rest in spots:
         cursor = Cursor("", None, path, hole.text(typed).split("\n"), row, column)
-        window = window or windows.full(cursor, reader.loaded, Stable(root.name), [])
+        window = window or prompt_windows.full(cursor, reader.loaded, Stable(root.name), [])
         odds, line = reader.odds(window, cursor), (cursor.typed + rest).encode()
         yield all(
             normalise(odds(line[:end]), line[:end].lstrip()).argmax() == byte

@@ -2,10 +2,10 @@
 
 import statistics
 
-from . import corpus
 from .cost import ask
-from .harness import Daemon, table
+from .drivers.harness import Daemon, table
 from .replay import fresh_daemon, prepare
+from .support import corpus
 
 QUESTIONS = 3  # from each set
 FOLLOW_UPS = ("Why?", "Can you say that more briefly?", "What does it return?")

@@ -13,11 +13,11 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from warmline.index import budget, embedder
-from warmline.index.catalog import Catalog
+from warmline.index.storage import budget, embedder
+from warmline.index.storage.catalog import Catalog
 
-from . import corpus, holes
-from .harness import Daemon, Editor, cpu_seconds, percentile, row, table
+from .drivers.harness import Daemon, Editor, cpu_seconds, percentile, row, table
+from .support import corpus, holes
 
 IDLE_SECONDS = 20
 BRANCH_FILES = 20

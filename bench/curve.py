@@ -5,11 +5,11 @@ The typist does not wait between keys, and each prompt is warm before the first.
 
 from collections import defaultdict
 
-from . import corpus, holes
-from .harness import table
-from .plots import plot
+from .drivers.harness import table
+from .drivers.typist import COLUMNS, Score, type_hole
 from .replay import Warmline, fresh_daemon, prepare
-from .typist import COLUMNS, Score, type_hole
+from .support import corpus, holes
+from .support.plots import plot
 
 HOLES = 5
 EAGERNESS = (0.0, 0.25, 0.5, 0.75, 1.0)

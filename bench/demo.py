@@ -9,15 +9,15 @@ from pathlib import Path
 import rich
 from rich.text import Text
 
-from warmline.daemon import display
-from warmline.daemon.display import out, plain
-from warmline.index.ignore import Ignore
-from warmline.index.syntax import PYTHON, language_of
+from warmline.daemon.console import display
+from warmline.daemon.console.display import out, plain
+from warmline.index.parsing.syntax import PYTHON, language_of
+from warmline.index.sources.ignore import Ignore
 
-from . import holes
-from .harness import Daemon, Editor
+from .drivers.harness import Daemon, Editor
+from .drivers.typist import FOCUS_SECONDS, KEY_SECONDS, Score
 from .replay import Warmline
-from .typist import FOCUS_SECONDS, KEY_SECONDS, Score
+from .support import holes
 
 HOLES = 3
 MAX_SAVED_BYTES = 100_000  # larger files tend to be generated

@@ -6,9 +6,9 @@ import statistics
 import tempfile
 from pathlib import Path
 
-from . import corpus
-from .harness import Daemon, Editor, table
-from .plots import plot
+from .drivers.harness import Daemon, Editor, table
+from .support import corpus
+from .support.plots import plot
 
 DEPTHS = (0, 25, 50, 75, 100)  # per cent
 FILLS = (0.12, 0.25, 0.45)  # of the window; a pack takes at most half

@@ -10,10 +10,10 @@ from itertools import product
 
 import numpy as np
 
-from warmline.assist.confidence import Candidates, judge, mixed, recalled, weights_file
-from warmline.assist.predictor import normalise
+from warmline.assist.completion.confidence import Candidates, judge, mixed, recalled, weights_file
+from warmline.assist.completion.predictor import normalise
 
-from . import corpus, network, offline
+from .support import corpus, network, offline
 
 Labelled = list[tuple[Candidates, int]]
 

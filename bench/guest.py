@@ -6,8 +6,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from . import corpus
-from .harness import Daemon, Editor, cpu_seconds, megabytes, row, table
+from .drivers.harness import Daemon, Editor, cpu_seconds, megabytes, row, table
+from .support import corpus
 
 IDLE_SECONDS = 60
 SETTLE_SECONDS = 20  # for the index to be compacted

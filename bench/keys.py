@@ -8,11 +8,11 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from . import corpus, holes
-from .harness import TOOLS, Daemon, percentile, row, table
-from .neovim import neovim
-from .typist import FOCUS_SECONDS
-from .vscode import vscode
+from .drivers.harness import TOOLS, Daemon, percentile, row, table
+from .drivers.neovim import neovim
+from .drivers.typist import FOCUS_SECONDS
+from .drivers.vscode import vscode
+from .support import corpus, holes
 
 PACKAGE = "httpx==0.28.1"
 KEY_SECONDS = 0.4  # long enough that a late suggestion is still counted

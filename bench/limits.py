@@ -12,14 +12,14 @@ from pathlib import Path
 
 import psutil
 
-from warmline.assist.buffers import MAX_BUFFER
-from warmline.index.ignore import MAX_FILES
+from warmline.assist.state.buffers import MAX_BUFFER
+from warmline.index.sources.ignore import MAX_FILES
 from warmline.lsp import framing
 from warmline.lsp.address import address, attach
 from warmline.lsp.client import RequestFailed
 from warmline.lsp.protocol import MAX_REQUESTS
 
-from .harness import Daemon, Editor, row, table
+from .drivers.harness import Daemon, Editor, row, table
 
 HEADROOM = 256 * 2**20  # that a process may allocate, beyond what it has
 

@@ -15,10 +15,10 @@ from typing import Any
 from warmline.daemon.config import folders
 from warmline.kvcache.models import obtain
 
-from . import corpus, holes
-from .harness import Daemon, Editor, cpu_seconds, row, table, tool
-from .peer import Peer, llama_server
-from .typist import COLUMNS, Score, replay
+from .drivers.harness import Daemon, Editor, cpu_seconds, row, table, tool
+from .drivers.peer import Peer, llama_server
+from .drivers.typist import COLUMNS, Score, replay
+from .support import corpus, holes
 
 # Kept between runs, so that vectors are computed once. Nothing learned from typing is kept.
 WORK = corpus.CACHE / "replay"

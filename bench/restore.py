@@ -12,9 +12,9 @@ from warmline.kvcache.dialogue import Dialogue, Message
 from warmline.kvcache.host import Options
 from warmline.kvcache.prompt import Excerpt, Stable
 
-from . import corpus
-from .harness import table
+from .drivers.harness import table
 from .shapes import small_model
+from .support import corpus
 
 TOKENS, RUNS = 2000, 3
 QUESTION = "Which function in this file splits a long line of text, and what is returned?"

@@ -13,22 +13,22 @@ from dataclasses import replace
 from itertools import takewhile
 from pathlib import Path
 
-from warmline.assist.ledger import Ledger
-from warmline.assist.packer import NEEDED_HITS
+from warmline.assist.models.snapshot_history import SnapshotHistory
+from warmline.assist.retrieval.packer import NEEDED_HITS
 from warmline.daemon.config import folders
-from warmline.index.chunks import chunk
+from warmline.index.indexer import Indexer, Options
 from warmline.index.messages import Query
-from warmline.index.saves import Saves
-from warmline.index.service import Indexer, Options
+from warmline.index.parsing.chunks import chunk
+from warmline.index.sources.saves import Saves
 from warmline.kvcache import stability
 from warmline.kvcache.dialogue import quoted
 from warmline.kvcache.engine import Weights
 from warmline.kvcache.prompt import Excerpt
 
-from . import corpus
-from .harness import table
-from .plots import plot
+from .drivers.harness import table
 from .shapes import small_model
+from .support import corpus
+from .support.plots import plot
 
 PACKAGE = "scrapy==2.12.0"
 FILES, SIZES = 30, range(800, 3000)
@@ -75,7 +75,7 @@ class Project:
 
 
 def run(project: Project, ratio: float, seed: int, folder: Path) -> Counter[str]:
-    rng, ledger, saves = random.Random(seed), Ledger(folder), Saves(folder, [])
+    rng, history, saves = random.Random(seed), SnapshotHistory(folder), Saves(folder, [])
     busy, versions, cost = rng.sample(project.paths, BUSY_FILES), Counter[str](), Counter[str]()
     rest = [path for path in project.paths if path not in busy]
     budget = sum(len(path) + fact.size for path, fact in project.facts.items())
@@ -91,7 +91,7 @@ def run(project: Project, ratio: float, seed: int, folder: Path) -> Counter[str]
         if is_save:
             versions[path] += 1
             saves.record([path], now)
-        reads, needs = ledger.counts(now)
+        reads, needs = history.counts(now)
         candidates = []
         for other, fact in project.facts.items():
             recent, at = saves.of(other, now)
@@ -104,7 +104,7 @@ def run(project: Project, ratio: float, seed: int, folder: Path) -> Counter[str]
         ours, by_path = chosen, ordered
         if not is_save:
             hits = project.retrieve(path, rng)
-            ledger.read({hit.path for hit in hits}, now)
+            history.read({hit.path for hit in hits}, now)
             held = {file.path for file in ours}
             retrieved = project.tokens(tuple(hit for hit in hits if hit.path not in held))
             costs[0] += retrieved

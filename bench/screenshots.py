@@ -8,9 +8,9 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from . import neovim
-from .harness import Daemon, tool
-from .vscode import Window, vscode
+from .drivers import neovim
+from .drivers.harness import Daemon, tool
+from .drivers.vscode import Window, vscode
 
 SOURCE = Path(__file__).parent.parent
 FILE, LINE, TYPED = (

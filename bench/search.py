@@ -13,8 +13,8 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-from . import corpus
-from .harness import Daemon, table
+from .drivers.harness import Daemon, table
+from .support import corpus
 
 RANKS = 10
 PACK_TOKENS = 3000

@@ -15,12 +15,12 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from warmline.index.files import Skipped, decode, read_bytes
-from warmline.index.ignore import Ignore
-from warmline.index.secrets import redact
+from warmline.index.sources.files import Skipped, decode, read_bytes
+from warmline.index.sources.ignore import Ignore
+from warmline.index.sources.secrets import redact
 
-from . import corpus
-from .harness import table
+from .drivers.harness import table
+from .support import corpus
 
 Redact = Callable[[str], str]
 

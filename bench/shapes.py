@@ -14,7 +14,7 @@ import numpy as np
 from warmline.daemon.config import folders
 from warmline.kvcache.models import obtain
 
-from . import corpus
+from .support import corpus
 
 # Spare special tokens of the small model, declared as those for fill-in-the-middle.
 INFILL = {"pre": 11, "suf": 12, "mid": 13, "rep": 3, "sep": 5}

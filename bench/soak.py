@@ -22,11 +22,11 @@ from typing import Any
 
 import psutil
 
-from warmline.index import budget, embedder
-from warmline.index.store import Store
+from warmline.index.storage import budget, embedder
+from warmline.index.storage.store import Store
 
-from . import corpus
-from .harness import Daemon, Editor, megabytes, row, table
+from .drivers.harness import Daemon, Editor, megabytes, row, table
+from .support import corpus
 
 WINDOWS = 4
 KEY_SECONDS = 0.2

@@ -13,14 +13,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from warmline.assist.cursor import Cursor
+from warmline.assist.state.cursor import Cursor
 from warmline.kvcache.engine import MAX_BATCH, MAX_OUTPUTS, Engine, Options, Weights, llama
 from warmline.kvcache.prompt import Layout, Prompt
 from warmline.kvcache.vocabulary import Tokens
 
-from . import corpus, holes, offline
-from .harness import table
+from .drivers.harness import table
 from .shapes import small_model
+from .support import corpus, holes, offline
 
 HOLES = 8  # in each package
 MAIN, SPARE = 0, 1

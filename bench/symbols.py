@@ -11,8 +11,8 @@ import statistics
 from collections import defaultdict
 from pathlib import Path
 
-from . import corpus
-from .harness import Daemon, Editor, row, table
+from .drivers.harness import Daemon, Editor, row, table
+from .support import corpus
 
 CASES = 100
 NATIVE = "react-native@0.76.5"

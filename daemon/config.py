@@ -34,16 +34,12 @@ def folders() -> Folders:
         names = "config.toml", "data", "cache", "logs/daemon.log"
         return Folders(*(base / name for name in names), models=models)
     config, log = usual.user_config_path / "config.toml", usual.user_log_path / "daemon.log"
-    return Folders(
-        config, usual.user_data_path / "data", usual.user_cache_path / "cache", log, models
-    )
+    data, cache = usual.user_data_path / "data", usual.user_cache_path / "cache"
+    return Folders(config, data, cache, log, models)
 
 
 def load_settings(file: Path, cwd: Path | None = None) -> tuple[Settings, list[str]]:
-    """The settings, and a message for each thing in the file that could not be applied.
-
-    A path in WARMLINE_MODEL is taken from `cwd`.
-    """
+    """Returns the settings and the file's mistakes. WARMLINE_MODEL is relative to `cwd`."""
     values, problems = toml.read(file)
     settings, more = apply(Settings(), values, str(file))
     problems += more

@@ -11,10 +11,9 @@ from typing import Any
 import psutil
 
 TICK_SECONDS = 1.0
-# All in ticks.
-LIMIT, LONG_LIMIT = 45, 600  # of a call; a download's starts again with each report of progress
-STALL_NOTICED, STALL_LIMIT = 4, 12  # without using the CPU, while it owes an answer
-IDLE_SECONDS = 0.005  # of CPU in a tick; the system counts in hundredths, so this is none
+LIMIT, LONG_LIMIT = 45, 600  # A call may take so many ticks. Progress restarts the count.
+STALL_NOTICED, STALL_LIMIT = 4, 12  # These apply while it owes an answer but uses no CPU.
+IDLE_SECONDS = 0.005  # The system counts CPU time in hundredths, so less than this means none.
 
 
 @dataclass
@@ -46,7 +45,7 @@ class Deadlines:
         self._owed[call] = _Owed(method)
 
     def answered(self, call: int) -> str:
-        """Returns the call's method."""
+        """Stops timing a call, and returns the name of its method."""
         self._stalled = 0
         return self._owed.pop(call).method
 
@@ -56,7 +55,7 @@ class Deadlines:
                 owed.ticks = 0
 
     def tick(self) -> bool:
-        """Whether the worker has hung."""
+        """Counts one tick, and returns whether the worker has hung."""
         # A call's time starts when those before it in its lane are done.
         running = {self._lanes.get(o.method): o for o in reversed(self._owed.values())}.values()
         patient = (*self._service.LONG_CALLS, *self._service.DOWNLOADS)

@@ -4,8 +4,7 @@ import io
 import os
 import sys
 
-# -P keeps the current folder, which may be a stranger's repository, off the import path.
-DAEMON_COMMAND = [sys.executable, "-P", "-m", "warmline.daemon.entry", "--detach"]
+from ..lsp.address import DAEMON_COMMAND
 
 
 def main() -> None:
@@ -29,7 +28,7 @@ def main() -> None:
         os.execve(sys.executable, command, {"PYTHONIOENCODING": "ascii", **os.environ})
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    from .cli import app
+    from .console.app import app
 
     app(prog_name="warmline")
 

@@ -12,14 +12,16 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from . import logs
 
 log = logging.getLogger(__name__)
 
+Reply = Literal["result", "refusal", "fault", "event"]
+
 LENGTH = struct.Struct("<I")
-GC_ALLOCATIONS = 50_000  # an index is many small objects, and hardly a cycle
+GC_ALLOCATIONS = 50_000  # An index is many small objects with hardly a cycle, so collect seldom.
 # With their defaults, glibc and Arrow keep about 55 MB that the index worker has freed.
 ALLOCATORS = {"MALLOC_ARENA_MAX": "2", "ARROW_DEFAULT_MEMORY_POOL": "system"}
 
@@ -31,9 +33,7 @@ class Launched(NamedTuple):
 
 
 def launch(niceness: int, lock: int, *modules: str) -> Launched:
-    """The worker imports `modules`, then waits to be told its service. It inherits `lock`, so
-    that the next daemon waits until it is gone.
-    """
+    """The worker imports `modules`. It inherits `lock`, so the next daemon waits for its end."""
     ours, theirs = socket.socketpair()
     with theirs:
         arguments = [__name__, str(theirs.fileno()), str(niceness), *modules]
@@ -63,11 +63,11 @@ def serve(connection: socket.socket) -> None:
     def receive() -> Any:
         with suppress(OSError, struct.error, EOFError, pickle.UnpicklingError):
             return pickle.loads(stream.read(*LENGTH.unpack(stream.read(LENGTH.size))))
-        os._exit(0)  # without waiting for the lanes: every store survives a kill
+        os._exit(0)  # The lanes need not finish, because every store survives a kill.
 
-    def send(*message: Any) -> None:
+    def send(kind: Reply, call: int, value: Any) -> None:
         with lock, suppress(OSError):
-            connection.sendall(pack(message))
+            connection.sendall(pack((kind, call, value)))
 
     def answer(call: int, method: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         try:

@@ -13,18 +13,18 @@ import psutil
 from ..lsp.address import VERSION, Address, Unreachable, listening, release
 from . import host
 
-ORPHAN_SECONDS = 2  # for the workers of a killed daemon to notice and go; a hung one never does
+ORPHAN_SECONDS = 2  # A killed daemon's workers get this long to exit before they are killed too.
 PREDECESSOR_SECONDS = 15
 STOP_SECONDS = 10
+RUNNING = "Another daemon is running (pid {}); see `warmline stop`."
 
 
 def succeed(where: Address, replace: bool) -> int:
-    """Take the lock, from a running daemon if that is older or `replace` says so."""
+    """Takes the lock. A running daemon is stopped first if it is older, or if `replace` is set."""
     running = listening(where)
     if running and not replace and max(running) >= release(VERSION):
-        pid = where.lock.read_text(errors="replace")
-        raise Unreachable(f"Another daemon is running (pid {pid}); see `warmline stop`.")
-    if not replace:  # a client that starts a daemon holds the start lock for it
+        raise Unreachable(RUNNING.format(where.lock.read_text(errors="replace")))
+    if not replace:  # The client that started this daemon already holds the start lock.
         return _displace(where, running)
     with where.starting():
         return _displace(where, listening(where))
@@ -35,21 +35,19 @@ def _displace(where: Address, running: dict[tuple[int, ...], Path]) -> int:
         stop_holder(where.lock, reap_seconds=0)
     held = acquire(where.lock, lambda: bool(listening(where)))
     for version, socket in running.items():
-        if version < release(VERSION):  # its editors know no other socket
+        if version < release(VERSION):  # Its editors would not find our socket.
             socket.unlink(missing_ok=True)
             socket.symlink_to(where.socket.name)
     return held
 
 
 def acquire(path: Path, is_lost: Callable[[], bool] = bool) -> int:
-    """The descriptor that holds the lock. `is_lost` says that a rival has it, and will keep it."""
+    """Returns the locked descriptor. Gives up if `is_lost` says a rival will keep it."""
     descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
     if not _take(descriptor, ORPHAN_SECONDS, is_lost) and not is_lost():
         _kill(_orphans(path))
     if not _take(descriptor, PREDECESSOR_SECONDS, is_lost):
-        raise Unreachable(
-            f"Another daemon is running (pid {_pid(descriptor)}); see `warmline stop`."
-        )
+        raise Unreachable(RUNNING.format(_pid(descriptor)))
     os.ftruncate(descriptor, 0)
     os.pwrite(descriptor, b"%d" % os.getpid(), 0)
     return descriptor
@@ -69,7 +67,7 @@ def stop_holder(path: Path, reap_seconds: float = 2) -> bool:
             _kill([*family, *_orphans(path)])
             if not _take(file.fileno(), STOP_SECONDS):
                 raise Unreachable(f"The daemon does not stop; it holds {path}.")
-    deadline = time.monotonic() + reap_seconds  # until init does, their pids still exist
+    deadline = time.monotonic() + reap_seconds  # Their pids exist until init reaps them.
     while any(process.is_running() for process in family) and time.monotonic() < deadline:
         time.sleep(0.01)
     return True

@@ -45,7 +45,7 @@ def _harmless(value: object) -> object:
 
 
 def configure() -> None:
-    """Log to standard error, and let nothing that Python would print there pass the formatter."""
+    """Logs to standard error. Uncaught errors and warnings also go through the formatter."""
     _handler.setFormatter(_Formatter(FORMAT))
     logging.basicConfig(handlers=[_handler])
     logging.captureWarnings(True)
@@ -69,7 +69,7 @@ def _uncaught(error: BaseException | None) -> None:
 
 
 def rotate(file: Path) -> None:
-    """By copying, since several processes hold the file open."""
+    """Rotates the log by copying it, since several processes hold the file open."""
     with suppress(OSError):
         if file.stat().st_size > MAX_BYTES:
             with suppress(OSError):

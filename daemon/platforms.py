@@ -10,7 +10,7 @@ IS_MAC = sys.platform == "darwin"
 
 
 def cpu_features() -> set[str]:
-    """In lower case, as `avx2` or `avx512f`; empty if the system does not say."""
+    """Returns names such as `avx2` or `avx512f`, or nothing if the system does not say."""
     with suppress(OSError, subprocess.SubprocessError):
         if IS_MAC:
             names = ["machdep.cpu.features", "machdep.cpu.leaf7_features"]

@@ -4,13 +4,13 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from ..index.secrets import EDITION
+from ..index.sources.secrets import EDITION
 
 
 def rescreen(cache: Path) -> None:
     """Covers every workspace, open or not. Vectors hold no text, so they are kept."""
     mark = cache / f"screened-{EDITION}"
-    # Release 0.2.0 marks each index instead, so these also show that it has run since.
+    # Release 0.2.0 puts a mark in each index. Finding one means that it has run since we did.
     others = {*cache.glob("screened-*"), *cache.glob("index/*/screened-*")} - {mark}
     if mark.exists() and not others:
         return

@@ -8,44 +8,42 @@ from contextlib import suppress
 
 import uvloop
 
-from ..assist.activity import spawn
+from ..assist.tasks import spawn
 from ..lsp import connection
 from ..lsp.address import Address
 from . import logs
-from .caretaker import Caretaker
-from .config import Folders, folders
+from .config import folders
 from .host import Launched
 from .rescreen import rescreen
+from .supervisor import Supervisor
 
 
 def serve(where: Address, held: int, index: Launched, detached: bool) -> None:
     places = folders()
     places.cache.mkdir(parents=True, exist_ok=True)
     for folder in (places.cache, places.data, places.log.parent):
-        with suppress(OSError):  # if it is not there yet, the umask sees to it
+        with suppress(OSError):  # If it does not exist yet, the umask will make it private.
             folder.chmod(0o700)
     rescreen(places.cache)
-    uvloop.run(_serve(where, places, held, index, detached))
+    uvloop.run(_serve(where, held, index, detached))
 
 
-async def _serve(
-    where: Address, places: Folders, held: int, first: Launched, detached: bool
-) -> None:
-    caretaker = Caretaker(where, places, held, first)
+async def _serve(where: Address, held: int, index: Launched, detached: bool) -> None:
+    supervisor = Supervisor(where, places := folders(), held, index)
     os.chdir("/")
 
     async def connected(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        caretaker.reload()  # so that a command sees what was saved a moment before
-        await connection.serve(caretaker.assistant, reader, writer)
+        supervisor.reload()  # so that a command sees what was saved a moment before
+        await connection.serve(supervisor.assistant, reader, writer)
 
     where.socket.unlink(missing_ok=True)
     server = await asyncio.start_unix_server(connected, where.socket)
-    running = spawn(caretaker.run(exits=detached))
+    running = spawn(supervisor.run(exits=detached))
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, running.cancel)
     if detached:
         logs.redirect(places.log)  # also closes the pipe on which the starter is waiting
-    spawn(caretaker.assistant.jobs.resume_all())
+    spawn(supervisor.assistant.jobs.resume_all())
     gc.freeze()  # a full collection would otherwise walk every imported module, mid-keystroke
     gc.enable()
 
@@ -55,4 +53,4 @@ async def _serve(
     where.socket.unlink(missing_ok=True)
     for task in asyncio.all_tasks() - {asyncio.current_task()}:
         task.cancel()
-    await caretaker.stop()
+    await supervisor.stop()

@@ -13,16 +13,13 @@ INDEX_NICENESS = 10
 
 
 def run(detached: bool, replace: bool = False) -> int:
-    """Serve until stopped; returns the exit status. A detached daemon logs to a file.
-
-    A daemon of an older version is always replaced, and with `replace`, any other.
-    """
+    """Serves until stopped, and returns the exit status. A detached daemon logs to a file."""
     _leave_caller()
     logs.configure()
     try:
         where = address()
         held = lock.succeed(where, replace)
-        index = host.launch(INDEX_NICENESS, held, "warmline.index.search")
+        index = host.launch(INDEX_NICENESS, held, "warmline.index.query.search")
         gc.disable()  # imports make no garbage; `serve` turns it on again
         from .server import serve
 
@@ -34,7 +31,7 @@ def run(detached: bool, replace: bool = False) -> int:
 
 
 def _leave_caller() -> None:
-    """Undo what this process has inherited. One in the foreground has the shell's variables too."""
+    """Resets what the process inherited. In the foreground, that includes the shell's variables."""
     os.umask(0o077)
     signal.pthread_sigmask(signal.SIG_SETMASK, [])
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if it is ignored, every child seems to succeed

@@ -5,7 +5,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-from ..index.files import decode
+from ..index.sources.files import decode
 
 MAX_BYTES = 64 * 2**10
 STATEMENT = re.compile(r"""^(?=[ \t]*(?:\[[ \t]*[A-Za-z]|[A-Za-z_]|["'][^\n]*=))""", re.MULTILINE)
@@ -34,7 +34,7 @@ def read(file: Path) -> tuple[dict[str, Any], list[str]]:
 def _salvage(text: str, file: Path) -> tuple[dict[str, Any], list[str]]:
     values: dict[str, Any] = {}
     problems: list[str] = []
-    header: str | None = ""  # None under a broken one, whose keys must not land in another table
+    header: str | None = ""  # It is None under a broken header, whose keys are then left out.
     line = 1
     for statement in STATEMENT.split(text):
         is_header = statement.lstrip(" \t").startswith("[")

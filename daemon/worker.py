@@ -11,8 +11,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, Concatenate, Generic
 
-from ..assist.activity import spawn
-from ..assist.ports import Arguments, Result, Service, WorkerDied, WorkerFailed
+from ..assist.interfaces import Arguments, Result, Service, WorkerDied, WorkerFailed
+from ..assist.tasks import spawn
 from . import deadlines, host
 from .deadlines import Deadlines
 
@@ -20,9 +20,7 @@ log = logging.getLogger(__name__)
 
 FIRST_BACKOFF, MAX_BACKOFF = 0.1, 5.0  # seconds
 HEALTHY_SECONDS = 30  # a worker that lived this long resets the back-off
-FAULT_SECONDS = (
-    60  # for which an error inside a worker is shown, unless the same call then succeeds
-)
+FAULT_SECONDS = 60  # An error in a worker is shown this long, unless the same call then succeeds.
 
 
 class WorkerProcess(Generic[Service]):
@@ -35,7 +33,7 @@ class WorkerProcess(Generic[Service]):
         first: host.Launched | None = None,
         niceness: int = 0,
     ) -> None:
-        """`first` is a process that was launched ahead; later ones get its niceness."""
+        """`first` is a process that was launched ahead of time. Later ones get its niceness."""
         self.on_event: Callable[..., None] = lambda *event: None
         self.on_death: Callable[[], None] = lambda: None
         self._service, self._arguments = service, arguments
@@ -45,10 +43,8 @@ class WorkerProcess(Generic[Service]):
         self._writer: asyncio.StreamWriter | None = None
         self._starting: asyncio.Task[None] | None = None
         self._calls: dict[int, asyncio.Future[Any]] = {}
-        self._ids = itertools.count(1)
-        self._backoff = 0.0
+        self._ids, self._backoff, self._used = itertools.count(1), 0.0, time.monotonic()
         self._listening: asyncio.Task[None] | None = None
-        self._used = time.monotonic()
         self._owed: Deadlines | None = None
         self._watching: asyncio.Task[None] | None = None
         self._faults: dict[str, tuple[str, float]] = {}  # by method: the message, and its time
@@ -114,7 +110,7 @@ class WorkerProcess(Generic[Service]):
         self._process, self._owed = process, Deadlines(self._service, process.pid)
         reader, self._writer = await asyncio.open_unix_connection(sock=ours, limit=2**22)
         self._writer.write(host.pack((self._service, self._arguments, self._log_file)))
-        self._listening = spawn(self._listen(reader, self._writer, process))
+        self._listening = spawn(self._listen(reader, process))
 
     async def _watch(self) -> None:
         """Kills a worker that has hung, which is then handled as any other death."""
@@ -124,18 +120,14 @@ class WorkerProcess(Generic[Service]):
                 log.error("The %s worker has hung", self._service)
                 self._process.kill()
 
-    async def _listen(
-        self,
-        reader: asyncio.StreamReader,
-        writer: asyncio.StreamWriter,
-        process: subprocess.Popen[bytes],
-    ) -> None:
+    async def _listen(self, reader: asyncio.StreamReader, process: subprocess.Popen[bytes]) -> None:
         started = time.monotonic()
         with suppress(asyncio.IncompleteReadError, ConnectionError):
             while True:
                 (length,) = host.LENGTH.unpack(await reader.readexactly(host.LENGTH.size))
                 self._deliver(*pickle.loads(await reader.readexactly(length)))
-        writer.close()
+        assert self._writer
+        self._writer.close()
         crashed = self._process is process
         self._writer = self._process = self._owed = None
         if time.monotonic() - started > HEALTHY_SECONDS:
@@ -152,7 +144,7 @@ class WorkerProcess(Generic[Service]):
             status = await asyncio.to_thread(process.wait)
             log.error("The %s worker ended (status %s)", self._service, status)
 
-    def _deliver(self, kind: str, call: int, value: Any) -> None:
+    def _deliver(self, kind: host.Reply, call: int, value: Any) -> None:
         assert self._owed is not None
         if kind == "event":
             self._owed.progressed()

@@ -2,9 +2,14 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
-from .chunks import Chunk
-from .segments import SegmentFile
+from .parsing.chunks import Chunk
+from .sources.secrets import Screened
+from .storage.segments import SegmentFile
+
+# The worker sends these unasked, each with the root that it concerns and a message for the user.
+Event = Literal["changed", "warning", "set aside"]
 
 
 @dataclass(frozen=True)
@@ -21,7 +26,7 @@ class Counts:
 class RecallUpdate:
     base: SegmentFile | None  # None keeps the one that the daemon has
     fresh: SegmentFile  # the files that changed since the base was made
-    outdated: list[str]  # their copies in the base, and files that are gone
+    outdated: list[str]  # These files have changed or gone, so their copies in the base are hidden.
     changed: list[str]  # since the last update
 
 
@@ -75,17 +80,20 @@ class Results:
 
 
 @dataclass(frozen=True)
-class Tie:
-    """A chunk that the symbol graph ties to some code."""
+class Related:
+    """A chunk that the symbol graph relates to some code."""
 
-    relation: str  # enclosing, definition, caller or test
+    relation: Literal["enclosing", "definition", "caller", "test"]
     path: str
     chunk: Chunk
 
 
+Tie = Related  # its name in release 0.2.0
+
+
 @dataclass(frozen=True)
 class FileFacts:
-    """What the choice of stable files rests on."""
+    """The facts from which the snapshot's files are chosen."""
 
     path: str
     digest: str
@@ -102,6 +110,6 @@ class Change:
     """How one file differs between two revisions."""
 
     path: str
-    diff: str
+    diff: Screened
     rows: list[int]  # that changed, in `text`
-    text: str  # the newer
+    text: Screened  # This is the newer version.

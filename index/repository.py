@@ -9,17 +9,18 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from . import git
-from .catalog import Catalog
-from .files import Skipped, digest, read_text, stamp
-from .ignore import MAX_FILES, RULE_FILES, Ignore
-from .lookout import Lookout
 from .messages import Counts, FileFacts, RecallUpdate, Update
-from .quarantine import guarded_chunks
-from .saves import MAX_SAVES_AT_ONCE, Saves
-from .segments import SegmentFile, remove_segments, write_segment
-from .store import StoredFile
-from .syntax import is_code
+from .parsing.quarantine import guarded_chunks
+from .parsing.syntax import is_code
+from .sources import git
+from .sources.files import Skipped, digest, read_text, stamp
+from .sources.ignore import MAX_FILES, RULE_FILES, Ignore
+from .sources.monitor import ChangeMonitor, Tell
+from .sources.saves import MAX_SAVES_AT_ONCE, Saves
+from .sources.secrets import Screened
+from .storage.catalog import Catalog
+from .storage.segments import SegmentFile, remove_segments, write_segment
+from .storage.store import StoredFile
 
 BATCH_SECONDS = 0.15
 RACY_NANOSECONDS = 2 * 10**9
@@ -32,12 +33,7 @@ class TooManyFiles(ValueError):
 
 class Repository:
     def __init__(
-        self,
-        root: Path,
-        folder: Path,
-        embedder: str,
-        wake: Callable[[], None],
-        warn: Callable[[str], None],
+        self, root: Path, folder: Path, embedder: str, wake: Callable[[], None], warn: Tell
     ) -> None:
         self.root = root
         self.catalog = Catalog(folder, embedder)
@@ -51,30 +47,30 @@ class Repository:
         self._lock = threading.Lock()
         self._touched = {""}  # from the watcher's thread
         self._announced: set[str] = set()
-        self._unread: dict[str, bool] = {}  # and whether a write to it was seen
+        self._unread: dict[str, bool] = {}  # The value says whether a write was seen.
         self._stamps: dict[str, tuple[int, ...]] = {}
         self._skipped: dict[str, str] = {}
         self._changed: list[str] = []  # since the queue was last empty
-        self._written: dict[str, int] = {}  # likewise, with the time of writing
+        self._written: dict[str, int] = {}  # It has the time of each write since then.
         self._fresh: set[str] | None = None  # changed since recall's base segment, if there is one
         self._commits = Counter(path for commit in history for path in commit.paths)
         self._is_refused = False
         self._is_new = not self.catalog.files
         self.ignore = Ignore(root)
-        self._lookout = self._watch()
+        self._monitor = self._watch()
 
     def close(self) -> None:
-        self._lookout.close()
+        self._monitor.close()
 
     def saved(self, path: str) -> None:
-        """The editor's word counts as a save even if the file was left as it was."""
+        """Records the editor's report of a save, which counts even if the file did not change."""
         with self._lock:
             self._announced.add(path)
         self._touch(path)
 
     def _touch(self, path: str) -> None:
         if self._is_refused and posixpath.basename(path) not in RULE_FILES:
-            return  # counting the files again takes a second
+            return  # Counting the files of a refused folder again would take a second.
         with self._lock:
             was_idle = not self._touched
             self._touched.add(path)
@@ -107,33 +103,27 @@ class Repository:
         recall = None if self._unread else self._settle()
         return Update(self.counts(), self.saves.recency(), recall)
 
-    def text(self, path: str) -> str:
+    def text(self, path: str) -> Screened:
         file = self.catalog.files.get(path)
         return "".join(f"{chunk.text}\n" for chunk in file.chunks) if file else ""
 
-    def outline(self, path: str) -> str:
+    def outline(self, path: str) -> Screened:
         chunks = self.catalog.files[path].chunks if path in self.catalog.files else []
         public = [c for c in chunks if c.signature and not re.search(r"(^|\.)_", c.symbol)]
         return "".join(f"{chunk.signature}\n" for chunk in public)
 
     def facts(self) -> list[FileFacts]:
-        now = time.time()
-        with self.catalog.lock:
-            return [
-                FileFacts(
-                    path,
-                    file.digest,
-                    sum(len(chunk.text) + 1 for chunk in file.chunks),
-                    self.catalog.role(path) == "source",
-                    len(self.catalog.graph.importers(path)),
-                    self._commits[path],
-                    *self.saves.of(path, now),
-                )
-                for path, file in self.catalog.files.items()
-            ]
+        now, catalog, found = time.time(), self.catalog, []
+        with catalog.lock:
+            for path, file in catalog.files.items():
+                size = sum(len(chunk.text) + 1 for chunk in file.chunks)
+                standing = catalog.role(path) == "source", len(catalog.graph.importers(path))
+                history = self._commits[path], *self.saves.of(path, now)
+                found.append(FileFacts(path, file.digest, size, *standing, *history))
+        return found
 
-    def _watch(self) -> Lookout:
-        return Lookout(self.root, self.ignore, self._touch, self._warn)
+    def _watch(self) -> ChangeMonitor:
+        return ChangeMonitor(self.root, self.ignore, self._touch, self._warn)
 
     def _warn(self, message: str) -> None:
         if message not in self._told:
@@ -145,20 +135,16 @@ class Repository:
             touched, self._touched = self._touched, set()
             announced, self._announced = self._announced, set()
         self._written |= dict.fromkeys(announced & self.catalog.files.keys(), time.time_ns())
-        if (
-            rescan
-            or self._is_refused
-            or any(posixpath.basename(path) in RULE_FILES for path in touched)
-        ):
+        has_new_rules = any(posixpath.basename(path) in RULE_FILES for path in touched)
+        if rescan or self._is_refused or has_new_rules:
             touched.add("")
         # A new folder may have become a repository before it was watched.
-        if any(map(self._is_folder, touched)) and (
-            self._lookout.broken or self.ignore.is_outdated()
-        ):
+        has_folder = any(map(self._is_folder, touched))
+        if has_folder and (self._monitor.broken or self.ignore.is_outdated()):
             touched.add("")
             self.close()
             self.ignore = Ignore(self.root)
-            self._lookout = self._watch()
+            self._monitor = self._watch()
         start, self._is_refused = time.monotonic(), False
         folders = {p for p in touched if p not in self._stamps or self._is_folder(p)}
         if folders:
@@ -168,12 +154,12 @@ class Repository:
             gone = [path for path in known if path.startswith(prefixes) and path not in present]
             for path in gone:
                 self._stamps.pop(path, None)
-            # Taken from the end: code before other text, and files seen to be written before both.
+            # The queue is read from its end, so written files come first, then code, then the rest.
             for path in sorted([*present, *gone], key=is_code):
                 if path not in self._stamps or self._stamps[path] != self._stamp(path):
                     self._unread.setdefault(path, False)
         if "" in folders:
-            self._lookout.scan_seconds = time.monotonic() - start
+            self._monitor.scan_seconds = time.monotonic() - start
         for path in touched - {""}:
             self._unread.pop(path, None)
             self._unread[path] = True
@@ -189,10 +175,8 @@ class Repository:
                     if not is_folder:
                         found.add(path)
                     if len(found) > MAX_FILES:
-                        raise TooManyFiles(
-                            f"it has more than {MAX_FILES:,} files. Open a smaller "
-                            "folder, or leave some out with .warmlineignore."
-                        )
+                        remedy = "Open a smaller folder, or leave some out with .warmlineignore."
+                        raise TooManyFiles(f"it has more than {MAX_FILES:,} files. {remedy}")
         return found
 
     def _stamp(self, path: str) -> tuple[int, ...]:
@@ -219,15 +203,14 @@ class Repository:
         if stamp and (not same or (before and before[0] != stamp[0])):
             self._written[path] = stamp[0]
         if stamp and time.time_ns() - stamp[1] < RACY_NANOSECONDS:
-            self._stamps[path] = stamp[:1]  # a write in the same clock tick would leave no trace
+            self._stamps[path] = stamp[:1]  # A second write in this clock tick would not show.
         return {**change}
 
     def _settle(self) -> RecallUpdate | None:
         """Finish a run of changes."""
         if not self._is_new and 0 < len(self._written) <= MAX_SAVES_AT_ONCE:
-            self.saves.record(
-                sorted(self._written, key=lambda path: -self._written[path]), time.time()
-            )
+            latest_first = sorted(self._written, key=lambda path: -self._written[path])
+            self.saves.record(latest_first, time.time())
         changed, self._changed, self._written, self._is_new = self._changed, [], {}, False
         if self.catalog.store.bloated:
             self.catalog.compact()

@@ -23,7 +23,7 @@ WORTH_FLASH_ATTENTION = 1.1
 # Each part of a prompt gets the tokens that this machine prefills in so many seconds.
 STABLE_SECONDS, WORKING_SECONDS, AFTER_SECONDS = 1.0, 1.1, 0.35
 SHORT_WINDOW_SECONDS, WINDOW_SECONDS = 0.5, 0.75
-SLOWEST, FASTEST = 128, 2048  # tokens a second, beyond which the budgets stay put
+SLOWEST, FASTEST = 128, 2048  # Beyond these speeds, in tokens a second, the budgets stay the same.
 CHARACTERS_PER_TOKEN = 3.8
 
 
@@ -38,7 +38,7 @@ class Calibration:
 
 @dataclass(frozen=True)
 class Budgets:
-    """In characters, because the daemon assembles prompts without a tokenizer."""
+    """The sizes of a prompt's parts, in characters, because the daemon has no tokenizer."""
 
     stable: int
     working: int
@@ -48,7 +48,7 @@ class Budgets:
 
     @property
     def tokens(self) -> int:
-        """Room for the largest prompt, should its text be dense, and for what is typed after."""
+        """Returns room for the largest prompt, even of dense text, and for what is typed next."""
         return (self.stable + self.working + self.after + self.window) // 3 + 512
 
 
@@ -72,9 +72,8 @@ def calibrate(weights: "Weights", folder: Path, key: str) -> Calibration:
         if min(stored.prefill_per_second, stored.step_seconds, *threads) > 0:
             return stored
     plain, flash = _measure(weights, False), _measure(weights, True)
-    gain = (flash.prefill_per_second / plain.prefill_per_second) * (
-        plain.step_seconds / flash.step_seconds
-    )
+    gain = flash.prefill_per_second / plain.prefill_per_second
+    gain *= plain.step_seconds / flash.step_seconds
     # On a CPU, flash attention falls behind as the cache grows past what the probe fills.
     best = flash if gain > WORTH_FLASH_ATTENTION ** (1 if weights.gpu else 4) else plain
     with suppress(OSError):

@@ -11,7 +11,7 @@ import ml_dtypes  # noqa: F401 - teaches NumPy bfloat16, which safetensors then 
 import numpy as np
 from safetensors import SafetensorError, safe_open
 
-from .models import ModelError
+from .errors import ModelError
 
 QUANTIZATION = gguf.GGMLQuantizationType.Q8_0
 QUANTIZATION_BLOCK = 32
@@ -79,15 +79,11 @@ def _add_shape(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
 def _pre_tokenizer(tokenizer: dict[str, Any]) -> str:
     """llama.cpp's name for the way this tokenizer splits text before merging."""
     pre = tokenizer.get("pre_tokenizer") or {}
-    match [step.get("type") for step in pre.get("pretokenizers", [pre])]:
-        case ["Digits", "ByteLevel"]:
-            return "smollm"
-        case ["Split", "ByteLevel"]:
-            return "llama-bpe"
-        case ["ByteLevel"]:
-            return "gpt-2"
-        case _:
-            raise ModelError("Only byte-level BPE tokenizers can be converted; use a GGUF.")
+    steps = " ".join(str(step.get("type")) for step in pre.get("pretokenizers", [pre]))
+    names = {"Digits ByteLevel": "smollm", "Split ByteLevel": "llama-bpe", "ByteLevel": "gpt-2"}
+    if steps not in names:
+        raise ModelError("Only byte-level BPE tokenizers can be converted; use a GGUF.")
+    return names[steps]
 
 
 def _add_tokenizer(writer: gguf.GGUFWriter, source: Path, config: dict[str, Any]) -> None:
@@ -126,6 +122,6 @@ def _tensors(source: Path, config: dict[str, Any]) -> Iterator[tuple[str, np.nda
 
 
 def _interleave_rotary(tensor: np.ndarray, head_size: int) -> np.ndarray:
-    """transformers rotates the two halves of a head against each other; llama.cpp, neighbours."""
+    """Reorders a head's rows: transformers pairs its two halves, and llama.cpp pairs neighbours."""
     halves = tensor.reshape(-1, 2, head_size // 2, *tensor.shape[1:])
     return halves.swapaxes(1, 2).reshape(tensor.shape)

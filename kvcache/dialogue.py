@@ -2,8 +2,9 @@
 
 import re
 from dataclasses import dataclass
+from typing import Literal, cast
 
-from .prompt import Stable
+from .prompt import Screened, Stable
 
 INSTRUCTION = (
     "You are a programming assistant. Answer briefly, from the code that you are shown.\n\n"
@@ -12,26 +13,27 @@ INSTRUCTION = (
 
 @dataclass(frozen=True)
 class Message:
-    role: str
-    parts: tuple[str, ...]  # tokenized one by one, so that a state can be cut between two
+    role: Literal["system", "user", "assistant"]
+    parts: tuple[Screened, ...]  # tokenized one by one, so that a state can be cut between two
 
 
 @dataclass(frozen=True)
 class Dialogue:
     stable: Stable
     turns: tuple[Message, ...]
-    opening: str = ""  # the start of the answer, for a model that can be told
+    opening: Screened = ""  # the start of the answer, for a model that can be told
 
     @property
     def messages(self) -> tuple[Message, ...]:
-        files = (quoted(file.path, file.text) for file in self.stable.files)
+        files: list[Screened] = [quoted(file.path, file.text) for file in self.stable.files]
         return Message("system", (self.stable.rules, INSTRUCTION, *files)), *self.turns
 
 
-def quoted(title: str, code: str) -> str:
+def quoted(title: str, code: Screened) -> Screened:
+    """`title` is a path, perhaps with line numbers, and so needs no gate."""
     fence = fence_for(code)
-    return f"# {title}\n{fence}\n{code.rstrip()}\n{fence}\n\n"
+    return f"# {cast(Screened, title)}\n{fence}\n{code.rstrip()}\n{fence}\n\n"
 
 
-def fence_for(code: str) -> str:
+def fence_for(code: str) -> Screened:
     return "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])

@@ -8,7 +8,7 @@ from typing import Any
 import llama_cpp
 import numpy as np
 
-from .models import ModelError
+from .errors import ModelError
 from .vocabulary import Tokens, Vocabulary
 
 llama: Any = llama_cpp  # its annotations name ctypes types where the calls take plain numbers
@@ -49,11 +49,8 @@ class Weights:
         self.window = llama.llama_model_n_ctx_train(self.model)
         # A saved state lacks what has left a sliding window, so once restored it cannot be cut.
         self.sliding = not vocabulary_only and llama.llama_model_n_swa(self.model) > 0
-        self.cuttable = not (
-            self.sliding
-            or llama.llama_model_is_recurrent(self.model)
-            or llama.llama_model_is_hybrid(self.model)
-        )
+        recurrent = llama.llama_model_is_recurrent(self.model)
+        self.cuttable = not (self.sliding or recurrent or llama.llama_model_is_hybrid(self.model))
 
 
 class Engine:
@@ -79,7 +76,7 @@ class Engine:
         self.options = options
         self.held: list[Tokens] = [()] * options.sequences
         self._sliding = weights.sliding
-        self._shortest = [0] * options.sequences  # that each sequence can be cut to
+        self._shortest = [0] * options.sequences  # No sequence can be cut shorter than this.
 
     def close(self) -> None:
         llama.llama_batch_free(self._batch)
@@ -107,11 +104,9 @@ class Engine:
             raise RuntimeError(f"llama.cpp failed to decode (status {status}).")
         llama.llama_synchronize(self._context)
         self.held[sequence] += tokens
-        shape = (self.vocabulary.size,)
-        return [
-            np.ctypeslib.as_array(llama.llama_get_logits_ith(self._context, i), shape)
-            for i in range(first_output, len(tokens))
-        ]
+        places = range(first_output, len(tokens))
+        rows = (llama.llama_get_logits_ith(self._context, place) for place in places)
+        return [np.ctypeslib.as_array(row, (self.vocabulary.size,)) for row in rows]
 
     def cut(self, sequence: int, length: int) -> None:
         """Keep the first `length` tokens, or none where the state cannot be cut there."""

@@ -19,9 +19,9 @@ WORTH_A_STEP = 0.1
 SPLIT_WORD_BYTES = 6
 TINY = 1e-30
 
-# The probabilities of all tokens after a path, in the vocabulary's byte order.
+# Gives the probabilities of all tokens after some tokens, in the vocabulary's byte order.
 Distribution = Callable[[Tokens], np.ndarray]
-# Whether those are at hand without a step.
+# Tells whether those probabilities are cached, and so cost no step of the model.
 Known = Callable[[Tokens], bool]
 
 
@@ -31,7 +31,7 @@ def probabilities(logits: np.ndarray, vocabulary: Vocabulary) -> np.ndarray:
 
 
 def next_byte(text: bytes, vocabulary: Vocabulary, after: Distribution, known: Known) -> np.ndarray:
-    """256 probabilities. They sum to less than 1 by the mass of the spellings left unexplored."""
+    """Returns each byte's probability. Unexplored spellings make the sum fall below 1."""
     spellings = _spellings(text, vocabulary, known)
     paths = [path for path, _ in spellings]
     shared = len(reduce(lambda a, b: a[: common_length(a, b)], paths))
@@ -55,15 +55,15 @@ def next_byte(text: bytes, vocabulary: Vocabulary, after: Distribution, known: K
 
 
 def _spellings(text: bytes, vocabulary: Vocabulary, known: Known) -> list[tuple[Tokens, bytes]]:
-    """Longest stem first, which is the order of fewest steps."""
+    """Yields ways to split the line into tokens and a stem, those that need fewest steps first."""
     found: set[tuple[Tokens, bytes]] = set()
-    # The model has seen only the tokenizer's own spellings. That of trailing white space
-    # depends on whether a word follows.
+    # The model has seen only the splits that the tokenizer makes. How it splits trailing white
+    # space depends on whether a word follows.
     for sample in (text, text + b"x") if text[-1:].isspace() else (text,):
         tokens = vocabulary.encode(sample)
         ends = accumulate((len(vocabulary.pieces[token]) for token in tokens), initial=0)
         found |= {(tokens[:i], text[end:]) for i, end in enumerate(ends) if end <= len(text)}
-    # A longer word may be split elsewhere than its start is. That is rare, so it gets no step.
+    # A longer word may split differently from its start. That is too rare to be worth a step.
     for cut in range(max(0, len(text) - SPLIT_WORD_BYTES), len(text)):
         if known(path := vocabulary.encode(text[:cut])):
             found.add((path, text[cut:]))

@@ -1,5 +1,6 @@
 """What the completion and chat workers share: loading a model, and its snapshots."""
 
+import hashlib
 import logging
 import platform
 import time
@@ -61,7 +62,7 @@ class Host(ABC):
     DOWNLOADS = ("obtain",)
     LONG_CALLS = ("load", "store_snapshot")
     REFUSALS = (models.ModelError,)  # any other exception is a fault
-    USE: str
+    USE: models.Use
     SEQUENCES: int
 
     def __init__(
@@ -72,7 +73,7 @@ class Host(ABC):
         self._heads: dict[str, Tokens] = {}  # of each workspace's snapshot
 
     def obtain(self, name: str) -> tuple[str, Path]:
-        """The name of the model meant, and its file."""
+        """Resolves a model's name, downloads it if need be, and returns the name and the file."""
         name = self._meant(name)
         report = partial(self._emit, "download")
         return name, models.obtain(name, self._models, report, self._options.offline)
@@ -102,12 +103,11 @@ class Host(ABC):
         self._speed = self._recent_speed = calibration.prefill_per_second
         context = engine.Engine(weights, options, calibration.prefill_threads)
         self._sequences = Sequences(context, Pacer(calibration).threads)
-        return Loaded(
-            identity, infills, weights.gpu, sizes, self._capacity, self._speed, weights.cuttable
-        )
+        limits = sizes, self._capacity, self._speed
+        return Loaded(identity, infills, weights.gpu, *limits, weights.cuttable)
 
     def count(self, texts: list[str], unloaded: str | None = None) -> list[int] | None:
-        """Each text's tokens, by the loaded model or the one named. None if that is not on disk."""
+        """Counts tokens with the loaded model or the one named. Gives None if it is not on disk."""
         vocabulary = self._vocabulary if unloaded is None else self._tokenizer(unloaded)
         # Line ends at the end of a text can merge into fewer tokens than they take before another.
         return vocabulary and [len(vocabulary.encode(f"{text}#".encode())) - 1 for text in texts]
@@ -115,9 +115,8 @@ class Host(ABC):
     def restore_snapshot(self, stable: Stable) -> Snapshot | None:
         start = time.perf_counter()
         tokens = self._head(stable)[: self._capacity]
-        if not self._restore(stable.owner, tokens):
-            return None
-        return Snapshot(len(tokens), time.perf_counter() - start)
+        is_found = self._restore(stable.owner, tokens)
+        return Snapshot(len(tokens), time.perf_counter() - start) if is_found else None
 
     def warm_snapshot(self, stable: Stable, seconds: float) -> Warmed:
         self._serve(stable)
@@ -171,7 +170,7 @@ class Host(ABC):
         return True
 
     def _serve(self, stable: Stable) -> None:
-        """Work for one workspace from here on. Its snapshot comes back if RAM had no room."""
+        """Switches to one workspace, and reloads its snapshot from disk if RAM has dropped it."""
         self._sequences.owner = stable.owner
         if stable.owner in self._heads and not self._sequences.is_pinned(stable.owner):
             self._restore(stable.owner, self._heads.pop(stable.owner))
@@ -189,8 +188,5 @@ class Host(ABC):
 
 
 def _hash_file(path: Path) -> str:
-    digest = xxhash.xxh3_128()
     with path.open("rb") as file:
-        while block := file.read(2**22):
-            digest.update(block)
-    return digest.hexdigest()
+        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # pyright: ignore[reportArgumentType]

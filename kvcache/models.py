@@ -8,14 +8,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
+from .errors import ModelError
+
+Use = Literal["completion", "chat"]
 # Called with a file's name, the bytes fetched so far and the bytes in all.
 Progress = Callable[[str, int, int], None]
-
-
-class ModelError(ValueError):
-    """A model cannot be had or used. The message is meant for the user."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +45,7 @@ PROFILES = {profile.name: profile for profile in (CPU_DEFAULT, GPU_DEFAULT, CHAT
 SAFETENSORS_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
 
 
-def default_profile(use: str = "completion") -> Profile:
+def default_profile(use: Use = "completion") -> Profile:
     from llama_cpp import llama_supports_gpu_offload
 
     if use == "chat":
@@ -56,10 +55,8 @@ def default_profile(use: str = "completion") -> Profile:
 
 def find(name: str, folder: Path) -> Path | None:
     """The file of a profile, an imported model or a path, if it is on disk."""
-    profile = PROFILES.get(name)
-    paths = (
-        [folder / profile.file] if profile else [folder / f"{name}.gguf", Path(name).expanduser()]
-    )
+    profile, others = PROFILES.get(name), [folder / f"{name}.gguf", Path(name).expanduser()]
+    paths = [folder / profile.file] if profile else others
     return next((path for path in paths if path.is_file()), None)
 
 
@@ -79,10 +76,7 @@ def obtain(name: str, folder: Path, progress: Progress, offline: bool = False) -
 def installed(folder: Path) -> list[dict[str, Any]]:
     """Every profile and imported model, with its path where it is on disk."""
     found = {path.name: path for path in sorted(folder.glob("*.gguf"))}
-    rows: list[dict[str, Any]] = []
-    for profile in PROFILES.values():
-        path = found.pop(profile.file, None)
-        rows.append(_row(profile.name, profile.repo, profile.megabytes, path))
+    rows = [_row(p.name, p.repo, p.megabytes, found.pop(p.file, None)) for p in PROFILES.values()]
     rows += [_row(p.stem, "imported", round(p.stat().st_size / 1e6), p) for p in found.values()]
     return rows
 

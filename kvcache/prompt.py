@@ -1,16 +1,18 @@
 """A completion prompt, ordered by rate of change, and its tokens in each model family's layout."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, LiteralString, Self, TypeAlias
 
 if TYPE_CHECKING:  # the daemon builds prompts, and must not load llama.cpp to do so
     from .vocabulary import Tokens, Vocabulary
+
+Screened: TypeAlias = LiteralString  # It is as in index/sources/secrets.py, which is another layer.
 
 
 @dataclass(frozen=True)
 class Excerpt:
     path: str
-    text: str
+    text: Screened
     digest: str = ""  # of the whole file, for one in a snapshot
 
 
@@ -20,7 +22,7 @@ class Stable:
 
     repo: str
     files: tuple[Excerpt, ...] = ()
-    rules: str = ""
+    rules: Screened = ""
     owner: str = ""  # the workspace whose share of the cache it uses
 
     @classmethod
@@ -35,13 +37,13 @@ class Stable:
 
 @dataclass(frozen=True)
 class Prompt:
-    """Everything up to the anchor, a line start. What is typed after it only appends."""
+    """A prompt up to the anchor, which is a line's start. Typing after it only appends tokens."""
 
     stable: Stable
     working: tuple[Excerpt, ...]
     path: str
-    before: str
-    after: str = ""  # from the end of the cursor's line; read only by fill-in-the-middle models
+    before: Screened
+    after: Screened = ""  # It starts at the end of the cursor's line. Only infill models read it.
 
 
 class Layout:
@@ -84,15 +86,14 @@ class Layout:
                 prompt = replace(prompt, working=prompt.working[1:])
             elif prompt.before or prompt.after:
                 before = prompt.before[len(prompt.before) // 2 + 1 :]
-                prompt = replace(
-                    prompt, before=before, after=prompt.after[: len(prompt.after) // 2]
-                )
+                after = prompt.after[: len(prompt.after) // 2]
+                prompt = replace(prompt, before=before, after=after)
             else:
                 break
         return laid_out
 
     def split_last_line(self, text: bytes) -> tuple[bytes, bytes]:
-        """Split at the start of the last line, on the side of the newline where no token spans."""
+        """Splits off the last line, before or after the newline so that no token is cut in two."""
         settled = text[: text.rfind(b"\n") + 1]
         if self._vocabulary.newline_leads:
             settled = settled.rstrip()

@@ -8,7 +8,7 @@ from .engine import MAX_BATCH, Engine
 from .tiers import evictions
 from .vocabulary import Tokens
 
-# Losing fewer tokens than this is cheaper than moving to the other sequence.
+# A sequence is cut in place if it loses fewer tokens than this, which is cheaper than switching.
 WORTH_KEEPING = 48
 RAM_BYTES = 128 * 2**20
 
@@ -101,7 +101,7 @@ class Sequences:
         return self.engine.append(sequence, tokens, outputs)
 
     def _claim(self, tokens: Tokens) -> int:
-        """A live sequence that holds the longest known prefix of `tokens` and may be cut there."""
+        """Returns a live sequence that holds the longest known prefix of `tokens`, cut there."""
         held = self.engine.held
         shared = [common_length(tokens, live) for live in held]
         best = max(range(len(held)), key=lambda s: (shared[s], -len(held[s])))

@@ -1,7 +1,7 @@
 """The completion worker's interface. Importing it does not load llama.cpp."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,7 +14,7 @@ from .prompt import Layout, Prompt, Stable
 if TYPE_CHECKING:
     from .vocabulary import Tokens
 
-CATCH_UP_SECONDS = 0.15  # of prefill that a keystroke may cause; with more to do, it gets no answer
+CATCH_UP_SECONDS = 0.15  # A keystroke may cause this much prefill. Past that, the model is skipped.
 CACHED_DISTRIBUTIONS = 96
 
 
@@ -41,18 +41,14 @@ class ModelHost(Host):
         if missing > 4 + self._speed * CATCH_UP_SECONDS:
             return None
         before, context = self._sequences.decoded, hash(settled)
-        odds = next_byte(
-            line,
-            self._vocabulary,
-            lambda path: self._after(settled, context, path),
-            lambda path: (context, path) in self._distributions,
-        )
+        after, known = partial(self._after, settled, context), self._distributions
+        odds = next_byte(line, self._vocabulary, after, lambda path: (context, path) in known)
         return Forecast(odds, len(whole) - missing, self._sequences.decoded - before)
 
     def warm(self, prompt: Prompt, typed: bytes, seconds: float) -> Warmed:
         """Prefill for about `seconds`."""
         settled, line = self._settle(prompt, typed)
-        # The last token may yet be spelled otherwise.
+        # The last token may merge with whatever is typed next, so it is left out.
         return self._prefill(settled + self._vocabulary.encode(line)[:-1], seconds)
 
     def _prepare(self, calibration: Calibration) -> tuple[Budgets, int, bool]:
@@ -76,7 +72,7 @@ class ModelHost(Host):
         return self._layout.fit(prompt, self._capacity * 7 // 8)
 
     def _after(self, settled: "Tokens", context: int, path: "Tokens") -> np.ndarray:
-        """The probabilities after `settled + path`; `context` is the hash of the former."""
+        """Returns the probabilities after `settled + path`. `context` is the hash of `settled`."""
         from .healing import probabilities
 
         odds = self._distributions.pop((context, path), None)

@@ -21,7 +21,7 @@ HEADER = struct.Struct("<4sI16s16s")
 
 
 def folder_of(cache: Path, owner: str) -> Path:
-    """Holds a folder for each use."""
+    """Returns a workspace's folder, which has one subfolder for completion and one for chat."""
     return cache / "snapshots" / xxhash.xxh3_64_hexdigest(os.fsencode(owner))
 
 
@@ -37,9 +37,7 @@ def load(folder: Path, key: bytes) -> np.ndarray | None:
     except OSError:
         return None
     payload = memoryview(data)[HEADER.size :]
-    if data[: HEADER.size] != _header(key, payload):
-        return None
-    return np.frombuffer(payload, np.uint8)
+    return np.frombuffer(payload, np.uint8) if data.startswith(_header(key, payload)) else None
 
 
 def store(folder: Path, key: bytes, state: np.ndarray, budget: int) -> None:

@@ -8,16 +8,17 @@ import math
 from dataclasses import dataclass
 from itertools import takewhile
 
-from .prompt import Excerpt
+from .prompt import Excerpt, Screened
 
-COOLING_SECONDS = 600  # saves come in bursts
-READS_PER_SAVE = 4  # one would repay the file's own prefill, but a save also costs those behind it
+COOLING_SECONDS = 600  # Saves come in bursts, so a saved file stays out for this long.
+READS_PER_SAVE = 4  # A save also costs the prefill of every later file, so one read is not enough.
 BACKGROUND_NEED = 0.1  # the share of prompts that any file is taken to help
 SAVES_PER_COMMIT = 0.05  # history is weaker evidence than a save that was just seen
 INCUMBENCY = 1.6
 SHORTLIST = 48
 LARGEST_SHARE = 0.4  # of the budget; a larger file enters as an outline
 SMALLEST = 80  # characters; less is not worth its title
+TextAndOutline = tuple[Screened, Screened]
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Candidate:
 
     @property
     def volatility(self) -> int:
-        """In coarse steps, so that one more save or commit rarely changes the choice."""
+        """Rates how often the file changes, coarsely, so that one save rarely alters a choice."""
         return round(self.commits + self.saves / SAVES_PER_COMMIT).bit_length()
 
 
@@ -71,11 +72,11 @@ def shortlist(
 
 
 def admit(
-    ranked: list[Candidate], texts: list[tuple[str, str]], held: tuple[Excerpt, ...], budget: int
+    ranked: list[Candidate], texts: list[TextAndOutline], held: tuple[Excerpt, ...], budget: int
 ) -> tuple[Excerpt, ...]:
     """Fill `budget` characters from a shortlist, given each file's text and outline."""
     whole, largest = _fits(ranked, budget), int(budget * LARGEST_SHARE)
-    before = {(file.path, file.digest): file.text for file in held}
+    before: dict[tuple[str, str], Screened] = {(f.path, f.digest): f.text for f in held}
     admitted: dict[Excerpt, int] = {}
     for candidate, (text, outline) in zip(ranked, texts, strict=True):
         room = budget - len(candidate.path)
@@ -89,7 +90,7 @@ def admit(
                 continue
         admitted[Excerpt(candidate.path, text, candidate.digest)] = candidate.volatility
         budget -= len(candidate.path) + len(text)
-    # What lies before the first change costs nothing, so it keeps its order.
+    # The files before the first change are still cached, so they keep their order.
     free = tuple(takewhile(admitted.__contains__, held))
     rest = sorted(admitted.keys() - free, key=lambda file: (admitted[file], file.path))
     return *free, *rest

@@ -12,11 +12,11 @@ from jinja2 import TemplateError
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from .dialogue import Message
-from .models import ModelError
+from .errors import ModelError
 from .vocabulary import Tokens, Vocabulary
 
 PLACEHOLDER = re.compile("\ue000(\\d+)\ue000")
-# For a model that has no template.
+# This serves a model that has no chat template of its own.
 PLAIN = "{% for m in messages %}### {{ m.role }}\n{{ m.content }}\n\n{% endfor %}### assistant\n\n"
 PLAIN_STOP = "\n### user"
 
@@ -38,7 +38,7 @@ class Template:
         return self._lay_out(messages, encode, None)
 
     def head(self, system: Message, encode: Callable[[str], Tokens]) -> Tokens:
-        """Up to the text of the first question."""
+        """Returns the tokens up to the text of the first question."""
         return self._lay_out((system, Message("user", ())), encode, 1)
 
     def _lay_out(
@@ -56,19 +56,15 @@ class Template:
         return tuple(tokens) if tuple(tokens[: len(start)]) == start else (*start, *tokens)
 
     def _frame(self, roles: tuple[str, ...]) -> list[Tokens | int]:
-        """The template's tokens, and between them the number of each message."""
+        """Returns the template's own tokens, with each message's number where its text goes."""
         messages = [{"role": role, "content": f"\ue000{i}\ue000"} for i, role in enumerate(roles)]
         system, first, *rest = messages
         merged = [first | {"content": system["content"] + first["content"]}, *rest]
         failure = "it leaves messages out"
-        for attempt in (messages, merged):  # some templates have no system role
+        names = {"add_generation_prompt": True, "raise_exception": _refuse} | self._vocabulary.named
+        for attempt in (messages, merged):  # Some templates have no system role.
             try:
-                text = self._template.render(
-                    messages=attempt,
-                    add_generation_prompt=True,
-                    raise_exception=_refuse,
-                    **self._vocabulary.named,
-                )
+                text = self._template.render(messages=attempt, **names)
             except (TemplateError, TypeError) as error:
                 failure = str(error)
                 continue

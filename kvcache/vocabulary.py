@@ -35,7 +35,7 @@ class Vocabulary:
             for name, token in ids.items()
             if token >= 0
         }
-        # SentencePiece puts a space before any text; a newline in front takes the blow.
+        # SentencePiece adds a space before any text, so a newline is put first and then dropped.
         newline = self._tokenize(b"\n", special=False)
         self._guard = 0 if self.spell(newline) == b"\n" else len(newline)
         # Whether a newline and the indentation after it form one token.

@@ -7,17 +7,21 @@ import re
 import select
 import socket
 import stat
-import subprocess
+import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from subprocess import DEVNULL, PIPE, Popen
+from typing import Any
 
 from . import environment
 
 VERSION = "0.2.0"
 START_SECONDS = 30
+# -P keeps the current folder, which may be a stranger's repository, off the import path.
+DAEMON_COMMAND = [sys.executable, "-P", "-m", "warmline.daemon.entry", "--detach"]
 
 
 class Unreachable(Exception):
@@ -27,12 +31,12 @@ class Unreachable(Exception):
 @dataclass(frozen=True)
 class Address:
     socket: Path  # its name has the version, so that a client never talks to an older daemon
-    lock: Path  # held by the daemon and its workers, whatever their version; has the daemon's pid
+    lock: Path  # It has the daemon's pid. A daemon of any version holds it, as do its workers.
     start_lock: Path
 
     @contextmanager
     def starting(self) -> Iterator[None]:
-        """Meanwhile, no other process starts a daemon."""
+        """Keeps any other process from starting a daemon."""
         with self.start_lock.open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             yield
@@ -44,7 +48,7 @@ def home() -> Path | None:
 
 
 def address(base: Path | None = None) -> Address:
-    """Of the daemon whose WARMLINE_HOME is `base`; by default, of this process's."""
+    """Returns the address for the WARMLINE_HOME `base`, which is by default this process's own."""
     # A socket's path is limited to about 100 bytes, so it cannot lie in WARMLINE_HOME. Nor does
     # it depend on TMPDIR or XDG_RUNTIME_DIR, which differ between an editor and a terminal.
     folder = Path(f"/tmp/warmline-{os.getuid()}")
@@ -88,7 +92,7 @@ def connect(command: list[str]) -> socket.socket:
 
 
 def attach(where: Address) -> socket.socket | None:
-    """A connection, if a daemon is running. A newer one serves too, as releases only add."""
+    """Connects if a daemon is running. A newer daemon will do, since releases only add methods."""
     if connection := _open(where.socket):
         return connection
     newer = (path for version, path in _sockets(where) if version > release(VERSION))
@@ -109,15 +113,8 @@ def _start(command: list[str], where: Address) -> socket.socket:
 
     The daemon keeps the pipe until it listens, and writes to it only to say why it cannot.
     """
-    quiet = subprocess.DEVNULL
-    with subprocess.Popen(
-        command,
-        stdin=quiet,
-        stdout=quiet,
-        stderr=subprocess.PIPE,
-        env=environment.for_daemon(),
-        start_new_session=True,
-    ) as starter:
+    streams: Any = {"stdin": DEVNULL, "stdout": DEVNULL, "stderr": PIPE}
+    with Popen(command, **streams, env=environment.for_daemon(), start_new_session=True) as starter:
         assert starter.stderr
         said, deadline = b"", time.monotonic() + START_SECONDS
         while select.select([starter.stderr], [], [], max(0, deadline - time.monotonic()))[0]:

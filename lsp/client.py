@@ -33,7 +33,7 @@ class Client:
 
     @classmethod
     def over(cls, connection: socket.socket) -> Self:
-        with connection:  # the files keep it open
+        with connection:  # The two files keep the socket open after this.
             return cls(connection.makefile("rb"), connection.makefile("wb"))
 
     def initialize(self, folders: list[Path], encoding: str = "utf-32", **options: Any) -> Json:
@@ -42,12 +42,9 @@ class Client:
             "window": {"workDoneProgress": True},
             "textDocument": {"inlineCompletion": {}},
         }
-        result = self.request(
-            "initialize",
-            capabilities=capabilities,
-            workspaceFolders=[{"uri": folder.as_uri(), "name": folder.name} for folder in folders],
-            initializationOptions=options,
-        )
+        named = [{"uri": folder.as_uri(), "name": folder.name} for folder in folders]
+        params = {"workspaceFolders": named, "initializationOptions": options}
+        result = self.request("initialize", capabilities=capabilities, **params)
         self.notify("initialized")
         return result
 
@@ -62,12 +59,11 @@ class Client:
             self._writer.flush()
 
     def notify(self, method: str, **params: Any) -> None:
-        self.write(
-            framing.encode(method=method, **({} if method == "exit" else {"params": params}))
-        )
+        given = {} if method == "exit" else {"params": params}
+        self.write(framing.encode(method=method, **given))
 
     def expect(self, request: int | None) -> Future[Any]:
-        """The reply with this id; None is that of a message too malformed to have one."""
+        """Returns the future reply with this id. That to a malformed message has the id None."""
         reply = self._replies[request] = Future()
         if self._lost:
             self._fail_all()
@@ -75,9 +71,8 @@ class Client:
 
     def send(self, method: str, **params: Any) -> tuple[int, Future[Any]]:
         reply = self.expect(request := next(self._ids))
-        self.write(
-            framing.encode(id=request, method=method, **({"params": params} if params else {}))
-        )
+        given = {"params": params} if params else {}
+        self.write(framing.encode(id=request, method=method, **given))
         return request, reply
 
     def request(self, method: str, **params: Any) -> Any:

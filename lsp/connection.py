@@ -3,16 +3,20 @@
 import asyncio
 from contextlib import suppress
 
-from ..assist.assistant import Assistant
-from . import framing, handlers
-from .server import Server
+from lsprotocol import types
+
+from ..assist.app import Assistant
+from . import framing
+from .methods import editor, edits, features, status  # noqa: F401 - they fill HANDLERS
+from .methods.params import Params
+from .server import HANDLERS, Server
 
 
 async def serve(
     assistant: Assistant, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
 ) -> None:
     server = Server(assistant, writer)
-    handlers.register(server)
+    register(server)
     try:
         with suppress(asyncio.IncompleteReadError, ConnectionError):
             while True:
@@ -23,3 +27,16 @@ async def serve(
     finally:
         server.closed()
         writer.close()
+
+
+def register(server: Server) -> None:
+    for method, handler in HANDLERS.items():
+        server.feature(method)(handler)
+        if isinstance(kind := handler.__annotations__.get("params"), type(Params)):
+            server.protocol.readers[method] = kind.read  # pyright: ignore[reportAttributeAccessIssue]
+    options = types.InlineCompletionOptions()
+    server.feature(types.TEXT_DOCUMENT_INLINE_COMPLETION, options)(editor.inline_completion)
+    actions = types.CodeActionOptions([types.CodeActionKind.RefactorRewrite], resolve_provider=True)
+    server.feature(types.TEXT_DOCUMENT_CODE_ACTION, actions)(edits.code_actions)
+    server.command(editor.ACCEPTED)(editor.accepted)
+    server.command(edits.EDIT)(edits.apply_edit)

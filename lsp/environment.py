@@ -6,7 +6,7 @@ library.
 
 import os
 
-# By the start of their names: git's, the locale, a project's tools, and the shell's own folders.
+# Variables with these prefixes are dropped: git's, the locale's, a project's tools', the shell's.
 CALLERS_OWN = (
     *("GIT_", "LC_", "LANG", "VIRTUAL_ENV", "CONDA_", "DIRENV_", "OMP_", "TMPDIR"),
     *("PWD", "OLDPWD", "PYTHONIOENCODING", "PYTHONINSPECT", "PYTHONWARNINGS", "PYTHONOPTIMIZE"),

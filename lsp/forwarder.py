@@ -11,7 +11,7 @@ import threading
 from contextlib import suppress
 from typing import Any
 
-from ..assist.documents import Document
+from ..assist.state.documents import Document
 from . import framing, state
 from .address import Unreachable, connect
 from .positions import apply_change
@@ -49,9 +49,8 @@ class Transcript:
                 self._notifications = [*kept, message]
             case "textDocument/didOpen":
                 item = params["textDocument"]
-                self._documents[item["uri"]] = Document(
-                    item["uri"], item["languageId"], item["text"], item.get("version")
-                )
+                uri, version = item["uri"], item.get("version")
+                self._documents[uri] = Document(uri, item["languageId"], item["text"], version)
             case "textDocument/didClose":
                 del self._documents[params["textDocument"]["uri"]]
             case "textDocument/didChange":
@@ -84,12 +83,12 @@ class Link:
         self._lock = threading.Lock()
         self._unanswered: set[int | str] | None = set()  # None once the daemon is gone
         self._is_finishing = False
-        self._heard = threading.Event()  # from the daemon, or of its end
+        self._heard = threading.Event()  # It is set by any message, and by the end of the stream.
         self._reader = threading.Thread(target=self._relay, daemon=True)
         self._reader.start()
 
     def send(self, data: bytes, request: int | str | None = None) -> bool:
-        """False if the daemon is gone, and `request` is therefore still the caller's to answer."""
+        """Returns False if the daemon is gone, in which case the caller must answer `request`."""
         with self._lock:
             if self._unanswered is None:
                 return False
@@ -136,7 +135,7 @@ class Link:
                         tasks.remove(token)
                 if message.get("id") != REPLAYED:
                     self._editor.write(framing.frame(body))
-        if not self._is_finishing:  # before a new link can tell the editor otherwise
+        if not self._is_finishing:  # This must be sent before a new link reports its own state.
             for token in tasks:
                 self._editor.notify("$/progress", {"token": token, "value": {"kind": "end"}})
             if self._transcript.reports_state:
@@ -204,7 +203,7 @@ def forward(daemon_command: list[str]) -> int:
                         editor.fail(request, STOPPED)
                 except Unreachable as error:
                     editor.fail(request, str(error))
-            with suppress(*MALFORMED):  # the daemon reports those
+            with suppress(*MALFORMED):  # The daemon reports a malformed message.
                 transcript.record(message)
     except framing.FramingError as error:
         editor.write(framing.error_reply(None, framing.PARSE_ERROR, str(error)))

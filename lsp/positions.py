@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from urllib.parse import unquote_to_bytes, urlsplit
 
-from ..assist.documents import Document, Point
+from ..assist.state.documents import Document, Point
 
 _CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
 
@@ -33,15 +33,12 @@ def from_point(document: Document, point: Point, encoding: str) -> Position:
 def apply_change(
     document: Document, text: str, span: tuple[Position, Position] | None, encoding: str
 ) -> None:
-    if span is None:
-        document.replace(text)
-    else:
-        start, end = (to_point(document, position, encoding) for position in sorted(span))
-        document.replace(text, (start, end))
+    ends = [to_point(document, position, encoding) for position in sorted(span or ())]
+    document.replace(text, (ends[0], ends[1]) if ends else None)
 
 
 def to_path(uri: str) -> Path | None:
-    """None for a buffer that is not a file, such as `untitled:`."""
+    """Returns None for a buffer that is not a file, such as `untitled:`."""
     return stands_for(uri) if uri[:5].lower() == "file:" else None
 
 

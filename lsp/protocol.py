@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Any
 
@@ -10,7 +11,7 @@ from pygls.exceptions import JsonRpcException
 from pygls.protocol import JsonRPCNotification, JsonRPCRequestMessage, LanguageServerProtocol
 from pygls.protocol.json_rpc import MsgId
 
-from ..assist.ports import Refused
+from ..assist.interfaces import InvalidParams, Refused
 from . import framing
 
 log = logging.getLogger(__name__)
@@ -21,23 +22,15 @@ INVALID_PARAMS, INTERNAL_ERROR, NOT_INITIALIZED, CANCELLED = -32602, -32603, -32
 COMPLETIONS = (types.TEXT_DOCUMENT_INLINE_COMPLETION, types.TEXT_DOCUMENT_COMPLETION)
 
 
-class InvalidParams(Exception):
-    pass
-
-
 class Protocol(LanguageServerProtocol):
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
+        self.readers: dict[str, Callable[[Any], Any]] = {}  # of the params of our own methods
         self._completing: dict[str, MsgId] = {}
         # pygls's own documents break lines where the protocol does not, and its `exit` would
         # end the whole daemon.
-        for method in (
-            types.TEXT_DOCUMENT_DID_OPEN,
-            types.TEXT_DOCUMENT_DID_CHANGE,
-            types.TEXT_DOCUMENT_DID_CLOSE,
-            types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS,
-            types.EXIT,
-        ):
+        documents = (f"textDocument/did{event}" for event in ("Open", "Change", "Close"))
+        for method in (*documents, types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS, types.EXIT):
             del self.fm.builtin_features[method]
 
     def receive(self, body: bytes) -> None:
@@ -91,8 +84,9 @@ class Protocol(LanguageServerProtocol):
         try:
             plain = JsonRPCRequestMessage(request, method, "2.0", data.get("params"))
             message = self._typed(data, plain)
-        except InvalidParams as error:
-            return self._reject(request, INVALID_PARAMS, str(error))
+        except (InvalidParams, Refused) as error:
+            code = framing.REQUEST_FAILED if isinstance(error, Refused) else INVALID_PARAMS
+            return self._reject(request, code, str(error))
         if method in COMPLETIONS:
             if method in self._completing:
                 self._cancel(self._completing[method])
@@ -100,8 +94,10 @@ class Protocol(LanguageServerProtocol):
         self.handle_message(message)
 
     def _typed(self, data: dict[str, Any], plain: Any) -> Any:
-        """Standard messages get their protocol types. Ours keep their JSON, for `params.py`."""
+        """Standard messages get lsprotocol's types, and ours those of `methods/params.py`."""
         if (kind := self.get_message_type(plain.method)) is None:
+            if read := self.readers.get(plain.method):
+                plain.params = read(plain.params)
             return plain
         try:
             return self._converter.structure(data, kind)

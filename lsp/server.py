@@ -4,22 +4,28 @@ import asyncio
 import logging
 import time
 import uuid
+from collections.abc import Callable
 from functools import cache
+from typing import Any, TypeVar
 
+from cattrs import Converter
 from lsprotocol import types
+from pydantic import BaseModel
 from pygls.exceptions import JsonRpcMethodNotFound
 from pygls.lsp.server import LanguageServer
 from pygls.protocol import default_converter
 
-from ..assist.activity import spawn
-from ..assist.assistant import Assistant
-from ..assist.documents import Point
-from ..assist.ports import Listener, Progress, Refused
+from ..assist.app import Assistant
+from ..assist.interfaces import InvalidParams, Listener, Progress, Refused
+from ..assist.models.chat_backends import GenerationOptions
 from ..assist.session import Session
+from ..assist.state.documents import Point
+from ..assist.state.workspace import Workspace
+from ..assist.tasks import spawn
 from . import state
 from .address import VERSION
-from .positions import Position, to_point
-from .protocol import InvalidParams, Protocol
+from .positions import to_point
+from .protocol import Protocol
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +33,20 @@ MAX_UNSENT = 64 * 2**20
 PROGRESS_SECONDS = 0.2
 YES, NO = "Download", "Not now"
 
-_converter = cache(default_converter)  # building one takes most of a new window's start-up
+Handler = TypeVar("Handler")
+HANDLERS: dict[str, Any] = {}
+
+
+@cache  # building one takes most of a new window's start-up
+def _converter() -> Converter:
+    converter = default_converter()
+    converter.register_unstructure_hook(BaseModel, BaseModel.model_dump)
+    return converter
+
+
+def handles(method: str) -> Callable[[Handler], Handler]:
+    """Adds a handler to HANDLERS. The annotation of its `params` says how they are read."""
+    return lambda handler: HANDLERS.setdefault(method, handler)
 
 
 class _Writer:
@@ -70,8 +89,14 @@ class Server(LanguageServer):
         encoding = self.workspace.position_encoding
         return str(getattr(encoding, "value", encoding))
 
-    def point(self, uri: str, position: Position) -> Point:
-        return to_point(self.session.buffers.document(uri), position, self.encoding)
+    @property
+    def generation_options(self) -> GenerationOptions:
+        return GenerationOptions(progress=self.show_progress, confirm=self.session.confirm)
+
+    def point(self, uri: str, position: Any) -> Point:
+        """Converts a Position, or a line and a character. None means the document's start."""
+        at = (position.line, position.character) if hasattr(position, "line") else position
+        return to_point(self.session.buffers.document(uri), at or (0, 0), self.encoding)
 
     def greeted(self) -> None:
         early, self._early = self._early or [], None
@@ -89,7 +114,7 @@ class Server(LanguageServer):
         self.session.close()
 
     async def confirm(self, question: str) -> bool:
-        """Cancelled if the window closes first."""
+        """Asks the user a question. The call is cancelled if the window closes first."""
         await asyncio.shield(self._greeted)
         if self.writer.is_closed:
             raise asyncio.CancelledError
@@ -99,18 +124,13 @@ class Server(LanguageServer):
         return isinstance(answer, dict) and answer.get("title") == YES
 
     async def _report_state(self) -> None:
-        assistant, session = self.assistant, self.session
+        def now() -> tuple[dict[str, str], list[Workspace]]:
+            return state.summary(self.assistant, self.session), self.session.workspaces
+
         while True:
-            told = state.summary(assistant, session)
-            self.protocol.notify(state.METHOD, told)
-            folders = session.workspaces
-            await assistant.until(
-                lambda told=told, folders=folders: (
-                    state.summary(assistant, session) != told or session.workspaces != folders
-                ),
-                assistant.model,
-                *folders,
-            )
+            summary, folders = told = now()
+            self.protocol.notify(state.METHOD, summary)
+            await self.assistant.until(lambda t=told: now() != t, self.assistant.model, *folders)
 
     def warn(self, message: str) -> None:
         if self._early is not None:
@@ -132,9 +152,8 @@ class Server(LanguageServer):
         elif not token:
             token = uuid.uuid4().hex
             self.window_work_done_progress_create(types.WorkDoneProgressCreateParams(token))
-            value = types.WorkDoneProgressBegin(
-                title=progress.title, message=message, percentage=percentage
-            )
+            title = progress.title
+            value = types.WorkDoneProgressBegin(title=title, message=message, percentage=percentage)
         elif time.monotonic() - reported > PROGRESS_SECONDS:
             value = types.WorkDoneProgressReport(message=message, percentage=percentage)
         else:

@@ -1,10 +1,12 @@
 """What a status bar shows: one word and one sentence. The forwarder loads this too."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
-    from ..assist.assistant import Assistant
+    from ..assist.app import Assistant
     from ..assist.session import Session
+
+State = Literal["ready", "indexing", "downloading", "loading", "resting", "limited"]
 
 METHOD = "warmline/didChangeState"
 STOPPED = {"state": "stopped", "detail": "The daemon has stopped. It starts with your next key."}
@@ -13,10 +15,10 @@ MANY_FILES = 20  # fewer are read too quickly to be worth showing
 
 def summary(assistant: "Assistant", session: "Session") -> dict[str, str]:
     state, detail = _state(assistant, session)
-    return {"state": state, "detail": detail + " On battery." * assistant.scheduler.frugal}
+    return {"state": state, "detail": detail + " On battery." * assistant.scheduler.on_battery}
 
 
-def _state(assistant: "Assistant", session: "Session") -> tuple[str, str]:
+def _state(assistant: "Assistant", session: "Session") -> tuple[State, str]:
     model, workspaces = assistant.model, session.workspaces
     workers = assistant.index, model.worker, assistant.chat_model.worker
     errors = model.error, *(w.error for w in workspaces), *(worker.trouble for worker in workers)
@@ -31,8 +33,9 @@ def _state(assistant: "Assistant", session: "Session") -> tuple[str, str]:
         return "limited", "The model is not downloaded; `warmline models pull` fetches it."
     if error := next(filter(None, (w.embedder_error for w in workspaces)), None):
         return "limited", error
-    return {
-        "none": ("ready", "Completions come from the repository alone."),
-        "loading": ("loading", "The model is loading."),
-        "unloaded": ("resting", "The model loads with your next key."),
-    }.get(model.state, ("ready", f"The model is {model.name}."))
+    if model.state == "loading":
+        return "loading", "The model is loading."
+    if model.state == "unloaded":
+        return "resting", "The model loads with your next key."
+    alone = "Completions come from the repository alone."
+    return "ready", alone if model.state == "none" else f"The model is {model.name}."

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import settings
 
 from bench import shapes
-from bench.harness import Daemon
+from bench.drivers.harness import Daemon
 from mock_endpoint import MockEndpoint
 from mock_hub import MockHub
 from support import PATIENT

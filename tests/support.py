@@ -11,7 +11,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from bench.harness import tool
+from bench.drivers.harness import tool
 
 PATIENCE_SECONDS = 40
 SOURCE = Path(__file__).parent.parent

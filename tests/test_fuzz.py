@@ -14,14 +14,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from support import write
-from warmline.assist import rules
-from warmline.assist.documents import Document
+from warmline.assist.memory import rules
 from warmline.assist.settings import Settings, apply
+from warmline.assist.state.documents import Document
 from warmline.daemon.config import load_settings
-from warmline.index.ignore import Ignore
-from warmline.index.secrets import redact
+from warmline.index.sources.ignore import Ignore
+from warmline.index.sources.secrets import redact
 from warmline.kvcache import snapshots
-from warmline.lsp import asking, framing, handlers
+from warmline.lsp import framing
+from warmline.lsp.connection import HANDLERS
 from warmline.lsp.forwarder import MALFORMED, Transcript
 from warmline.lsp.positions import apply_change, to_path
 from warmline.lsp.protocol import INTERNAL_ERROR
@@ -208,7 +209,7 @@ def test_no_params_cause_an_internal_error(daemon, root):
     (root / "a.py").write_text("x = 1\n")
     editor = daemon.editor(root)
     editor.open("untitled:1", "x = 1\n")
-    methods = [m for m in handlers.HANDLERS | asking.HANDLERS if m.startswith("warmline/")]
+    methods = [m for m in HANDLERS if m.startswith("warmline/")]
     good = {
         "query": "x",
         "message": "x",

@@ -1,7 +1,10 @@
 import ast
 import subprocess
 import sys
+from collections import Counter
+from graphlib import TopologicalSorter
 from importlib.metadata import version
+from importlib.util import resolve_name
 from pathlib import Path
 
 import pytest
@@ -18,13 +21,31 @@ MAY_IMPORT = {
 }
 
 
-def imported(file):
+def module_of(file):
+    parts = file.relative_to(SOURCE).with_suffix("").parts
+    return ".".join(parts if parts[0] == "bench" else ("warmline", *parts)).removesuffix(
+        ".__init__"
+    )
+
+
+FILES = {module_of(f): f for top in (*MAY_IMPORT, "bench") for f in (SOURCE / top).rglob("*.py")}
+
+
+def imported(module):
+    """Wherever the import stands: at the top, in a function, or under TYPE_CHECKING."""
+    file = FILES[module]
+    package = module if file.stem == "__init__" else module.rpartition(".")[0]
     for node in ast.walk(ast.parse(file.read_text())):
         if isinstance(node, ast.Import):
-            yield from (alias.name.partition(".")[0] for alias in node.names)
-        elif isinstance(node, ast.ImportFrom) and node.level != 1:
-            names = [node.module] if node.module else [alias.name for alias in node.names]
-            yield from (name.partition(".")[0] for name in names)
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            base = resolve_name("." * node.level + (node.module or ""), package)
+            names = (f"{base}.{alias.name}" for alias in node.names)
+            yield from (name if name in FILES else base for name in names)
+
+
+def layer_of(module):
+    return module.removeprefix("warmline.").partition(".")[0]
 
 
 def loaded_by(module):
@@ -37,9 +58,27 @@ def loaded_by(module):
 
 @pytest.mark.parametrize("layer", MAY_IMPORT)
 def test_imports_point_one_way(layer):
-    guarded = {*MAY_IMPORT, "pygls", "lsprotocol", "warmline"}
-    used = {name for file in (SOURCE / layer).glob("*.py") for name in imported(file)}
-    assert used & guarded <= MAY_IMPORT[layer]
+    guarded = {*MAY_IMPORT, "pygls", "lsprotocol", "bench"}
+    used = {layer_of(n) for module in FILES if layer_of(module) == layer for n in imported(module)}
+    assert used & guarded <= MAY_IMPORT[layer] | {layer}
+
+
+def test_no_modules_import_each_other():
+    graph = {module: set(imported(module)) & FILES.keys() for module in FILES}
+    assert "warmline.assist.state.buffers" in graph["warmline.assist.session"]
+    assert set(TopologicalSorter(graph).static_order()) == set(
+        FILES
+    )  # a cycle raises, and is named
+
+
+def test_no_module_is_imported_by_a_path_that_it_has_left():
+    ours = {n for module in FILES for n in imported(module) if n.startswith(("warmline.", "bench"))}
+    assert ours - {"warmline.editors"} <= FILES.keys()
+
+
+def test_a_folder_holds_about_twenty_modules_at_most():
+    sizes = Counter(file.parent for file in FILES.values() if file.stem != "__init__")
+    assert max(sizes.values()) <= 22, sizes.most_common(1)
 
 
 def test_the_forwarder_needs_only_the_standard_library():

@@ -56,16 +56,17 @@ def fail_on(word, function):
 
 def adjust_daemon():
     """Completions get all the time that they need, so that no test races a deadline."""
-    from warmline.assist import completion, session
+    from warmline.assist import session
+    from warmline.assist.completion import completer
 
-    completion.AUTOMATIC = completion.INVOKED = (20, 25)
-    completion.INVOKED_WARMING_SECONDS = session.RULES_SECONDS = 5
+    completer.AUTOMATIC = completer.INVOKED = (20, 25)
+    completer.INVOKED_WARMING_SECONDS = session.RULES_SECONDS = 5
     if "TEST_TICK" in os.environ:
         from warmline.daemon import deadlines
 
         deadlines.TICK_SECONDS = float(os.environ["TEST_TICK"])
     if "TEST_AUDIT_FAILS" in os.environ:
-        from warmline.assist.audit import Slice
+        from warmline.assist.features.audit import Slice
 
         Slice.cut = None
 
@@ -77,8 +78,10 @@ if "--detach" in sys.orig_argv:
     uvloop.run = lambda main: adjust_daemon() or run(main)
 
 if "warmline.daemon.host" in sys.orig_argv and "TEST_FAULTS" in os.environ:
-    from warmline.index import embedder, quarantine, repository
-    from warmline.index.service import Indexer
+    from warmline.index import repository
+    from warmline.index.indexer import Indexer
+    from warmline.index.parsing import quarantine
+    from warmline.index.storage import embedder
     from warmline.kvcache.chat import ChatHost
     from warmline.kvcache.service import ModelHost
 
@@ -110,6 +113,6 @@ if "TEST_VERSION" in os.environ:
     address.VERSION = os.environ["TEST_VERSION"]
 
 if "TEST_OLD_RULES" in os.environ:
-    from warmline.index import credentials, secrets
+    from warmline.index.sources import credentials, secrets
 
     secrets.EDITION, credentials.find = 2, lambda text: ()

@@ -1,0 +1,1 @@
+"""Chat, edits, reviews and audits, and the path that they share."""

@@ -1,0 +1,179 @@
+"""Rewrites a selection by instruction. Nothing is applied: the editor previews the result."""
+
+import asyncio
+import re
+import textwrap
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+
+from ...index.indexer import Indexer
+from ...index.messages import Related
+from ...index.parsing import syntax
+from ...index.sources.files import Skipped, decode, read_bytes
+from ...index.sources.secrets import redact
+from ...kvcache.dialogue import fence_for
+from ..interfaces import Refused
+from ..memory import rules
+from ..models.chat_backends import GenerationOptions
+from ..models.tiers import Tier, route
+from ..retrieval import context
+from ..retrieval.packer import Packer, Request
+from ..state.buffers import Buffers
+from ..state.cursor import Cursor, depth_of
+from ..state.documents import Document, Point
+from .pipeline import AnswerStream, Exchange, Pipeline, prompt
+
+MAX_CALLERS = 12
+SPARE_TOKENS = 256  # The rewritten code may have twice the original's tokens, and this many more.
+FENCED = re.compile(r"^(`{3,})[^\n`]*\n(.*?)\n?^\1", re.DOTALL | re.MULTILINE)
+ENDS = re.compile(r"(\s*+(?=\S)|[ \t]*)(.*\S|)(\s*)", re.DOTALL)
+SIGNATURE = re.compile(r".*?\(.*?\)", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Replacement:
+    document: Document  # This is the document as it was before the edit.
+    start: Point
+    end: Point
+    text: str  # with `\n` line ends
+
+
+@dataclass(frozen=True)
+class Editor:
+    pipeline: Pipeline
+    packer: Packer
+    buffers: Buffers
+    options: GenerationOptions
+
+    async def edit(
+        self, cursor: Cursor, end: Point, instruction: str, tier: Tier | None
+    ) -> tuple[list[Replacement], list[str]]:
+        """Rewrites from `cursor` to `end`. Also returns a warning for each caller left undone."""
+        document, start = self.buffers.document(cursor.uri), Point(cursor.row, cursor.column)
+        way, home = route(instruction, tier), self.packer.home(cursor)
+        exchange = await self.pipeline.open(way, [home], AnswerStream("", self.options))
+        backend, budget, fresh = exchange.backend, exchange.budget(), exchange.fresh
+        old = _between(cursor.lines, start, end)
+        [size] = await backend.count([instruction + old])
+        if 2 * size > budget:
+            raise Refused(f"The selection has {size:,} tokens; this tier takes {budget // 2:,}.")
+        request = Request(redact(f"{instruction}\n{old[:2000]}").replace("@", " "), cursor=cursor)
+        offer, _ = await self.packer.offer(request, backend.stable(home), budget, fresh or budget)
+        offer = replace(offer, retrieved=[i for i in offer.retrieved if i.path != cursor.path])
+        pack = await context.assemble(offer, budget - size, backend.count, fresh and fresh // 2)
+        place = Replacement(document, start, end, old)
+        new = await self._rewrite(exchange, pack, cursor, place, instruction)
+        rewritten: list[tuple[Related, str]] = []
+        warnings: list[str] = []
+        is_file = self.buffers.file_of(cursor.uri)[0]
+        if way.tier != "hot" and is_file and _signature(old) != _signature(new):
+            task = f"This code was changed from\n{old}\nto\n{new}\nUpdate its calls to match."
+            callers, bare = await self._callers(cursor, end), replace(pack, body=[])
+            for caller in callers[:MAX_CALLERS]:
+                with _left_on_refusal(caller, warnings):
+                    there = await self._locate(cursor, caller)
+                    at = replace(cursor, path=caller.path, lines=there.document.lines)
+                    rewritten.append((caller, await self._rewrite(exchange, bare, at, there, task)))
+            if len(callers) > MAX_CALLERS:
+                warnings.append(f"{len(callers) - MAX_CALLERS} more callers are left as they are.")
+        found, texts = [replace(place, text=new)], [cursor.lines]
+        for caller, text in rewritten:  # its file may have changed while the model answered
+            with _left_on_refusal(caller, warnings):
+                found.append(replace(await self._locate(cursor, caller), text=text))
+                texts.append(found[-1].document.lines)
+        is_open = self.buffers.document(cursor.uri) is document
+        if not is_open or [one.document.lines for one in found] != texts:
+            raise Refused("The file changed while it was being rewritten.")
+        return found, warnings
+
+    async def _rewrite(
+        self, exchange: Exchange, pack: context.Pack, at: Cursor, old: Replacement, instruction: str
+    ) -> str:
+        lines, start, end = at.lines, old.start, old.end
+        whole = "\n".join(lines)
+        if redact(whole).split("\n")[start.row : end.row + 1] != lines[start.row : end.row + 1]:
+            raise Refused("These lines hold a key or a token, which is never put in a prompt.")
+        # The model sees the code at the margin, without the white space at the selection's ends.
+        head, core, tail = ENDS.findall(old.text)[0]
+        before = lines[start.row][: start.column]
+        leading = (before + head).rpartition("\n")[2]
+        lead = leading[: depth_of(leading)]
+        code = textwrap.dedent(lead + core)
+        indent = lead[: len(lead) - depth_of(code)]
+        language, fence = syntax.language_of(at.path), fence_for(code)
+        opening = redact(f"{fence}{language.name if language else ''}\n")
+        task = redact(
+            f"{opening}{code}\n{fence}\n\nRewrite this code from {at.path}. {instruction}\n"
+            "Answer with the rewritten code alone, in one fenced block."
+        )
+        limit = SPARE_TOKENS + 2 * sum(await exchange.backend.count([code]))
+        reply = await exchange.ask(prompt(pack, task, opening), limit, stop=f"\n{fence}")
+        if not reply.complete:
+            raise Refused("The model did not finish the rewrite.")
+        new = textwrap.indent(textwrap.dedent(_unfenced(reply.text, fence)).strip("\n"), indent)
+        new = head + new.strip() + tail
+        if not new.strip():
+            raise Refused("The model gave no code.")
+        after, applied = lines[end.row][end.column :], exchange.applied_rules
+        if rules.permitted(applied, before, new, after) != new:
+            [string, *_] = rules.broken(applied, before + new + after)
+            raise Refused(f"The rewrite has {string!r}, which a rule forbids.")
+        result = "\n".join([*lines[: start.row], before + new + after, *lines[end.row + 1 :]])
+        if await self.pipeline.index.call(Indexer.breaks, at.path, whole, result):
+            raise Refused("The rewrite does not parse.")
+        return new
+
+    async def _callers(self, cursor: Cursor, end: Point) -> list[Related]:
+        assert cursor.workspace
+        place = cursor.workspace.root, cursor.path, "\n".join(cursor.lines), [cursor.row]
+        found: list[Related] = []
+        for related in await self.pipeline.index.call(Indexer.related, *place):
+            with suppress(Refused):  # Unsaved changes may have removed the caller.
+                if related.relation in ("caller", "test"):
+                    caller = await self._locate(cursor, related)
+                    overlaps = caller.start.row <= end.row and cursor.row <= caller.end.row
+                    if not (overlaps and related.path == cursor.path):
+                        found.append(related)
+        return found
+
+    async def _locate(self, cursor: Cursor, related: Related) -> Replacement:
+        """Where a chunk of a saved file in the cursor's workspace stands now."""
+        assert cursor.workspace
+        root = cursor.workspace.root
+        if not (document := self.buffers.files(root).get(related.path)):
+            data = b""
+            with suppress(FileNotFoundError, Skipped):
+                data = await asyncio.to_thread(read_bytes, root, related.path)
+            document = Document((root / related.path).as_uri(), "", decode(data))
+            document.line_end = "\r\n" if b"\r\n" in data else "\n"
+        lines, wanted = document.lines, related.chunk.text.split("\n")
+        rows = (r for r in range(len(lines)) if lines[r : r + len(wanted)] == wanted)
+        if (row := min(rows, key=lambda r: abs(r - related.chunk.start), default=None)) is None:
+            raise Refused("It changed while it was being rewritten.")
+        end = Point(row + len(wanted) - 1, len(wanted[-1]))
+        return Replacement(document, Point(row, 0), end, related.chunk.text)
+
+
+@contextmanager
+def _left_on_refusal(caller: Related, warnings: list[str]) -> Iterator[None]:
+    try:
+        yield
+    except Refused as refusal:
+        warnings.append(f"{caller.path}:{caller.chunk.start + 1} is left as it is. {refusal}")
+
+
+def _between(lines: list[str], start: Point, end: Point) -> str:
+    return "\n".join([*lines[start.row : end.row], lines[end.row][: end.column]])[start.column :]
+
+
+def _unfenced(answer: str, fence: str) -> str:
+    """Returns the code alone. An endpoint opens a fence itself; the local model continues ours."""
+    if match := FENCED.search(answer):
+        return match[2]
+    return f"\n{answer}".partition(f"\n{fence}")[0]
+
+
+def _signature(code: str) -> str:
+    match = SIGNATURE.match(code)
+    return "".join((match[0] if match else code.partition("\n")[0]).split())

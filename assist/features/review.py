@@ -1,0 +1,81 @@
+"""Reviews a diff, with the definitions, callers and tests that it touches."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import chain, zip_longest
+
+from ...index.indexer import Indexer
+from ...index.messages import Change
+from ...index.sources.secrets import Screened
+from ..interfaces import Refused
+from ..memory.rules import FILES as RULE_FILES
+from ..models.chat_backends import PROMPT_TOKENS
+from ..models.tiers import Route
+from ..retrieval import context
+from ..retrieval.context import Item, Offer, Pack
+from ..retrieval.packer import Packer, retrieved_item
+from ..state.cursor import fitting
+from ..state.workspace import Workspace
+from .pipeline import Answer, AnswerStream, Pipeline, prompt
+
+DIFF_CHARACTERS = 1.2  # A part has this much diff per token of budget. Related code gets the rest.
+QUERY_CHARACTERS = 4000
+SIMILAR_HITS = 4  # Similar code is shown, because it may need the same change.
+TASK = (
+    "Review the change in the diffs above. The other code is there for reference. List bugs, "
+    "callers that it breaks and tests that it lacks, each with its path."
+)
+
+
+async def review(
+    pipeline: Pipeline,
+    packer: Packer,
+    workspace: Workspace,
+    revision: str | None,
+    limit: int,
+    stream: AnswerStream,
+) -> Answer:
+    """A diff that is too large for one prompt is reviewed in parts."""
+    index, root = pipeline.index, workspace.root
+    await workspace.sync(embeddings=False)
+    changes, skipped = await index.call(Indexer.changes, root, revision)
+    if not changes:
+        left = "".join(f" {path} is left out ({reason})." for path, reason in skipped.items())
+        raise Refused(f"There is no change to review.{left[:500]}")
+    exchange = await pipeline.open(Route("warm", "it is a review"), [workspace], stream)
+    backend, budget = exchange.backend, exchange.budget() - PROMPT_TOKENS
+    parts = list(_parts(changes, int(budget * DIFF_CHARACTERS)))
+    packs: list[Pack] = []
+    for part in parts:
+        paths = ", ".join(dict.fromkeys(change.path for change, _ in part))
+        diffs = "\n".join(diff for _, diff in part)[:QUERY_CHARACTERS]
+        rules, notes = await packer.standing(workspace, diffs)
+        each = [await index.call(Indexer.related, root, c.path, c.text, c.rows) for c, _ in part]
+        related = filter(None, chain(*zip_longest(*each)))
+        hits = (await packer.finder.search(diffs, SIMILAR_HITS, rerank=True)).hits
+        similar = [hit for hit in hits if hit.root == root and hit.path not in RULE_FILES]
+        asked = [Item("buffer", diff, change.path, asked=True) for change, diff in part]
+        code = [retrieved_item(root, one.path, one.chunk) for one in (*related, *similar)]
+        offer = Offer(rules, replace(backend.stable(workspace), files=()), asked, notes, code)
+        packs.append(await context.assemble(offer, budget, backend.count, exchange.fresh))
+        if len(parts) > 1:
+            stream.add("\n\n" * (len(packs) > 1) + f"## {paths}\n\n")
+        await exchange.ask(prompt(packs[-1], TASK), limit)
+    omitted = [(Item("buffer", "", path), reason) for path, reason in skipped.items()]
+    omitted += [entry for pack in packs for entry in pack.omitted]
+    body = [item for pack in packs for item in pack.body]
+    return await exchange.checked(replace(packs[0], body=body, omitted=omitted))
+
+
+def _parts(changes: list[Change], characters: int) -> Iterator[list[tuple[Change, Screened]]]:
+    part: list[tuple[Change, Screened]] = []
+    for change in changes:
+        lines = change.diff.split("\n")
+        while lines:
+            count = max(1, fitting(lines, characters))
+            piece, lines = "\n".join(lines[:count]), lines[count:]
+            if part and len(piece) + sum(len(diff) for _, diff in part) > characters:
+                yield part
+                part = []
+            part.append((change, piece))
+    yield part

@@ -1,0 +1,1 @@
+"""Who answers: the local models with their snapshots, endpoints, and tiers."""

@@ -1,0 +1,233 @@
+"""An OpenAI-compatible server. Code goes to one only if the user's own settings name it."""
+
+import asyncio
+import json
+import os
+import re
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from email.utils import parsedate_to_datetime
+from functools import lru_cache, partial
+from typing import TYPE_CHECKING, Any
+
+from ...kvcache.dialogue import Dialogue
+from ...kvcache.prompt import Stable
+from ..interfaces import Refused
+from ..settings import Endpoint
+from ..state.workspace import Workspace
+from .chat_backends import Generation, GenerationOptions, no_answer
+from .reasoning import Reply
+from .tiers import Count
+
+if TYPE_CHECKING:
+    import httpx2
+
+ATTEMPTS = 4
+RETRIED = (408, 429, 500, 502, 503, 504, 529)
+FIRST_WAIT, LONGEST_WAIT = 0.5, 60.0  # seconds
+CONNECT_SECONDS = 10
+MAX_ERROR_BYTES = 4096
+THINKING_TOKENS = 8192  # A reasoning model may think for this long, besides its answer's tokens.
+OPTIONAL_FIELDS = ("max_tokens", "temperature", "stream_options")
+UNSUPPORTED = re.compile(r"unsupported|not support|unknown|unrecognized|not permitted", re.I)
+# Hardly any token holds two words, so a server that counts far fewer has not read them all.
+WORD = re.compile(r"[A-Za-z]+")
+FEWEST_TOKENS_PER_WORD, FEWEST_MISSING_TOKENS = 0.9, 64
+USUAL_CONTEXTS = [2**power for power in range(10, 18)]
+
+
+@dataclass
+class _Habits:
+    """What has been learned about a server from its replies. There is no standard way to ask."""
+
+    refused: set[str] = field(default_factory=set)  # fields of a request
+    thinks: bool = False
+
+
+@lru_cache(16)
+def _habits(_endpoint: Endpoint) -> _Habits:
+    return _Habits()
+
+
+class _Learned(Exception):
+    """Raised when a reply has taught us how to form the request, so it is worth making again."""
+
+
+class _Busy(Refused):
+    def __init__(self, message: str, wait: float | None = None) -> None:
+        super().__init__(message)
+        self.wait = wait
+
+
+class EndpointBackend:
+    def __init__(
+        self, endpoint: Endpoint, count: Count, stable: Callable[[Workspace | None], Stable]
+    ) -> None:
+        self._endpoint, self._count, self._stable = endpoint, count, stable
+        self.name, self.window = endpoint.model or endpoint.url, endpoint.window
+        self.speed: float | None = None
+
+    def stable(self, workspace: Workspace | None) -> Stable:
+        return self._stable(workspace)
+
+    async def count(self, texts: list[str]) -> list[int]:
+        return await self._count(texts)
+
+    async def generate(
+        self, dialogue: Dialogue, limit: int, options: GenerationOptions
+    ) -> Generation:
+        messages = [{"role": m.role, "content": "".join(m.parts)} for m in dialogue.messages]
+        attempt = 0
+        while True:
+            try:
+                return await self._ask(self._body(messages, limit), options)
+            except _Learned:
+                continue
+            except _Busy as busy:
+                wait = FIRST_WAIT * 2**attempt if busy.wait is None else busy.wait
+                attempt += 1
+                if wait > LONGEST_WAIT:
+                    raise Refused(f"{busy} It asks for a wait of {wait:.0f} s.") from busy
+                if attempt == ATTEMPTS:
+                    raise
+                await asyncio.sleep(wait)
+
+    def _body(self, messages: list[dict[str, str]], limit: int) -> dict[str, Any]:
+        habits = _habits(self._endpoint)
+        if habits.thinks:
+            limit = max(limit, min(limit + THINKING_TOKENS, self.window // 2))
+        body = {"model": self._endpoint.model, "messages": messages, "stream": True}
+        body |= {"max_tokens": limit, "temperature": 0.2, "stream_options": {"include_usage": True}}
+        if "max_tokens" in habits.refused:  # as OpenAI's reasoning models do
+            body["max_completion_tokens"] = limit
+        return {name: value for name, value in body.items() if name not in habits.refused}
+
+    async def _ask(self, body: dict[str, Any], options: GenerationOptions) -> Generation:
+        httpx2 = await asyncio.to_thread(__import__, "httpx2")
+        url, seconds = self._endpoint.url.rstrip("/"), self._endpoint.timeout
+        try:
+            is_secure = url.lower().startswith("https")
+            verify = await asyncio.to_thread(httpx2.create_ssl_context, trust_env=is_secure)
+        except OSError as error:
+            raise Refused(f"Cannot read the certificates of SSL_CERT_FILE: {error}") from error
+        # Neither a proxy nor a redirect may take the code anywhere but the address given.
+        timeout = httpx2.Timeout(seconds, connect=CONNECT_SECONDS)
+        connect = partial(httpx2.AsyncClient, timeout=timeout, verify=verify, trust_env=False)
+        client, headers = await asyncio.to_thread(connect), self._headers()
+        request = client.stream("POST", f"{url}/chat/completions", json=body, headers=headers)
+        try:
+            async with client, request as response:
+                if response.status_code != 200:
+                    raise await self._refusal(response, body)
+                return await self._listen(response, body, options)
+        except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
+            if "CERTIFICATE_VERIFY_FAILED" in str(error):
+                remedy = "Name its authority's in SSL_CERT_FILE, then run `warmline stop`."
+                message = f"The certificate of {url} is not trusted: {error}. {remedy}"
+                raise Refused(message) from error
+            raise _Busy(f"Cannot reach {url}: {error or 'no answer'}.") from error
+        except httpx2.TimeoutException as error:
+            raise Refused(f"{url} sent nothing for {seconds} s.") from error
+        except (httpx2.HTTPError, httpx2.InvalidURL) as error:
+            raise Refused(f"The request to {url} failed ({type(error).__name__}).") from error
+
+    def _headers(self) -> dict[str, str]:
+        if not (variable := self._endpoint.key_variable):
+            return {}
+        key = os.environ.get(variable, "").strip()
+        if not key or not (key.isascii() and key.isprintable()):
+            remedy = "Set it, then run `warmline stop`."
+            raise Refused(f"{variable} holds no key for the daemon. {remedy}")
+        return {"Authorization": f"Bearer {key}"}
+
+    async def _refusal(self, response: "httpx2.Response", body: dict[str, Any]) -> Exception:
+        url, status = self._endpoint.url, response.status_code
+        if status in (401, 403):  # its message may quote the key
+            variable = self._endpoint.key_variable
+            remedy = f"Check {variable}." if variable else "Set key_variable in config.toml."
+            return Refused(f"{url} refused the key (HTTP {status}). {remedy}")
+        said = (await anext(response.aiter_bytes(), b""))[:MAX_ERROR_BYTES].decode(errors="replace")
+        with suppress(ValueError, KeyError, TypeError):
+            said = str(json.loads(said)["error"]["message"])
+        named = {name for name in OPTIONAL_FIELDS if name in body and name in said}
+        if status in (400, 422) and named and UNSUPPORTED.search(said):
+            _habits(self._endpoint).refused |= named
+            return _Learned()
+        if status == 413 or (status == 400 and "context" in said.lower()):
+            remedy = "Lower `window` in config.toml."
+            return Refused(f"The prompt is too long for {url}: {said[:300]} {remedy}")
+        message = f"{url} answered HTTP {status}: {said[:300]}"
+        wait = _seconds(response.headers.get("retry-after", ""))
+        return _Busy(message, wait) if status in RETRIED else Refused(message)
+
+    async def _listen(
+        self, response: "httpx2.Response", body: dict[str, Any], options: GenerationOptions
+    ) -> Generation:
+        url, reply, finish, read = self._endpoint.url, Reply(options.on_text), None, 0
+        async for data in _events(response):
+            if data == "[DONE]":
+                finish = finish or "stop"
+                break
+            try:
+                event = json.loads(data)
+                if error := event.get("error"):
+                    raise Refused(f"{url} failed: {str(error)[:300]}")
+                read = int((event.get("usage") or {}).get("prompt_tokens") or read)
+                [choice, *_] = event["choices"] or [{}]
+                # Reasoning that comes in a separate field is never read.
+                more = (choice.get("delta") or {}).get("content") or ""
+                if isinstance(more, list):
+                    more = "".join(part["text"] for part in more if part["type"] == "text")
+                reply.add(more.encode(errors="replace").decode())
+            except (ValueError, KeyError, TypeError, AttributeError) as error:
+                raise Refused(f"{url} sent something that is not a chat stream.") from error
+            finish = choice.get("finish_reason") or finish
+        if finish is None:
+            raise Refused(f"The answer from {url} ended early, or is not a chat stream.")
+        if not (text := reply.finish()).strip():
+            if finish == "length" and not text and not _habits(self._endpoint).thinks:
+                _habits(self._endpoint).thinks = True
+                raise _Learned
+            raise no_answer(self.name, finish == "length")
+        _habits(self._endpoint).thinks |= reply.has_thought
+        is_whole = finish not in ("length", "content_filter")
+        return Generation(text, is_whole, await self._shortfall(body, read) if read else "")
+
+    async def _shortfall(self, body: dict[str, Any], read: int) -> str:
+        """Ollama cuts a prompt to its context without an error, and only its count shows that."""
+        prompt = "".join(message["content"] for message in body["messages"])
+        fewest = FEWEST_TOKENS_PER_WORD * len(WORD.findall(prompt))
+        if any(abs(read - size) <= 2 for size in USUAL_CONTEXTS):
+            fewest = sum(await self.count([prompt]))
+        if read + FEWEST_MISSING_TOKENS > fewest:
+            return ""
+        return (
+            f"{self._endpoint.url} cut the prompt, and read only {read:,} tokens of it. Raise its "
+            "context (OLLAMA_CONTEXT_LENGTH, for Ollama), or lower `window` in config.toml."
+        )
+
+
+async def _events(response: "httpx2.Response") -> AsyncIterator[str]:
+    """The data of each event. Some servers omit the stream's type, or its last blank line."""
+    import httpx2
+
+    async def content() -> AsyncIterator[bytes]:
+        async for piece in response.aiter_bytes():
+            yield piece
+        yield b"\n\n"
+
+    headers = {"content-type": "text/event-stream"}
+    mended = httpx2.Response(200, headers=headers, content=content(), request=response.request)
+    async for event in httpx2.EventSource(mended):
+        if data := event.data.strip():
+            yield data
+
+
+def _seconds(retry_after: str) -> float | None:
+    with suppress(ValueError):
+        return max(0.0, float(retry_after))
+    with suppress(ValueError):
+        return max(0.0, parsedate_to_datetime(retry_after).timestamp() - time.time())
+    return None

@@ -1,0 +1,200 @@
+"""Fits what is on offer into a budget: rules, stable files, notes, retrieved code, the buffer."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from ...index.sources.secrets import Screened
+from ...kvcache.dialogue import quoted
+from ...kvcache.prompt import Stable
+from ..interfaces import Refused
+from ..models.tiers import Count, estimate
+from ..state.cursor import fitting
+
+STABLE_SHARE = 0.25  # The snapshot may take this share of the room that the question needs.
+NOTE_SHARE = 0.25
+COUNTED = 4.5  # For each token of room, this many characters of retrieved code are tokenized.
+BEST_CHARACTERS = 2.4  # The best hit is cut to this many for each token, so that it always fits.
+MERGED_GAP = 2  # Chunks that are parted by at most this many lines are merged.
+MAX_OMITTED = 20
+LEAST_COUNTED = 10  # At least this many chunks are tokenized, as some may be too large to fit.
+OVER, SLOW = "over the budget", "too slow to read"
+CITED_HITS = 5
+
+Kind = Literal["rule", "stable", "note", "retrieved", "buffer"]
+
+
+@dataclass(frozen=True)
+class Item:
+    kind: Kind
+    body: Screened
+    path: str = ""
+    lines: tuple[int, int] | None = None
+    title: Screened = ""  # of a rule or a note; for code, the signatures that it lies inside
+    root: str = ""
+    asked: bool = False  # the user selected or mentioned it
+    stale: bool = False  # a note on code that has changed since
+    digest: str = field(default="", compare=False)  # of its file, once it is in a conversation
+    tokens: int = field(default=0, compare=False)
+
+    @property
+    def text(self) -> Screened:
+        if self.kind in ("rule", "note"):
+            warning = " (the code that it cites has changed since)" if self.stale else ""
+            return f"# {self.title}{warning}\n{self.body}\n\n"
+        place = f"{self.path}:{self.lines[0] + 1}-{self.lines[1] + 1}" if self.lines else self.path
+        return quoted(place, f"{self.title}\n{self.body}" if self.title else self.body)
+
+
+@dataclass(frozen=True)
+class Offer:
+    """What may go into a pack. Each list has its best item first."""
+
+    rules: list[Item]
+    stable: Stable
+    asked: list[Item] = field(default_factory=list)  # This includes the code at the cursor.
+    notes: list[Item] = field(default_factory=list)
+    retrieved: list[Item] = field(default_factory=list)
+    missing: list[str] = field(default_factory=list)  # mentions that name nothing
+    strong: bool = True
+
+
+@dataclass(frozen=True)
+class Pack:
+    head: list[Item]  # the rules and the stable files
+    body: list[Item]
+    stable: Stable  # the head, as a snapshot knows it
+    omitted: list[tuple[Item, str]]  # with the reason
+    strong: bool
+    cited: list[Item]  # These hits are in the head already, so the body leaves them out.
+
+    @property
+    def items(self) -> list[Item]:
+        return self.head + self.body
+
+    @property
+    def text(self) -> Screened:
+        return "".join(item.text for item in self.items)
+
+    @property
+    def tokens(self) -> int:
+        return total(self.items)
+
+
+def total(items: Iterable[Item]) -> int:
+    return sum(item.tokens for item in items)
+
+
+async def sized(items: list[Item], count: Count) -> list[Item]:
+    counts = await count([item.text for item in items]) if items else []
+    return [replace(item, tokens=tokens) for item, tokens in zip(items, counts, strict=True)]
+
+
+async def assemble(
+    offer: Offer, budget: int, count: Count, fresh: int | None = None, held: Sequence[Item] = ()
+) -> Pack:
+    """`fresh` caps the tokens that were not asked for and that no cache holds. What earlier turns
+    have `held` is not repeated, and does not count.
+    """
+    files = [Item("stable", f.text, f.path, root=offer.stable.owner) for f in offer.stable.files]
+    most = min(budget, fresh or budget)
+    best = [_shortened(item, int(BEST_CHARACTERS * most)) for item in offer.retrieved[:1]]
+    likely = _leading([*best, *offer.retrieved[1:]], int(COUNTED * most), [*held, *files])
+    offered = await sized([*offer.rules, *offer.asked, *offer.notes, *files, *likely], count)
+    rules = [item for item in offered if item.kind == "rule"]
+    if total(rules) > budget:
+        raise Refused(f"The rules alone take {total(rules):,} tokens; the budget is {budget:,}.")
+
+    room, taken = budget - total(rules), list[Item]()
+    allowance = room if fresh is None else fresh
+    shares = {"stable": max(int(room * STABLE_SHARE), room - allowance), "note": room * NOTE_SHARE}
+    omitted = [(Item("retrieved", "", name), "not found") for name in offer.missing]
+    for item in offered[len(rules) :]:
+        if item.kind != "stable" and any(_holds(other, item) for other in (*held, *taken)):
+            continue
+        cost = 0 if item.asked or item.kind == "stable" else item.tokens
+        if item.tokens > min(room, shares.get(item.kind, room)) or cost > allowance:
+            omitted.append((item, OVER if item.tokens > room or cost <= allowance else SLOW))
+            if item.kind == "stable":
+                shares["stable"] = 0  # A snapshot can only lose its end, so no later file goes in.
+            continue
+        taken.append(item)
+        room, allowance = room - item.tokens, allowance - cost
+        if item.kind in shares:
+            shares[item.kind] -= item.tokens
+    uncounted = offer.retrieved[len(likely) :][:MAX_OMITTED]
+    omitted += [(replace(item, tokens=estimate(item.text)), OVER) for item in uncounted]
+
+    def of(kind: Kind) -> list[Item]:
+        return [item for item in taken if item.kind == kind]
+
+    def is_stable(item: Item) -> bool:
+        return any(other.kind == "stable" and _holds(other, item) for other in (*held, *taken))
+
+    cited = [item for item in offer.retrieved[:CITED_HITS] if is_stable(item)]
+    apart = [item for item in of("retrieved") if not is_stable(item)]
+    code = await _merged_if_smaller(apart, count)
+    # Merging saves titles, which may make room for more.
+    spare = min(room, allowance) + total(apart) - total(code)
+    for entry in [entry for entry in omitted if entry[0] in likely]:
+        if entry[0].tokens <= spare:
+            omitted.remove(entry)
+            code, spare = [*code, entry[0]], spare - entry[0].tokens
+    code = await _merged_if_smaller(code, count)
+    # Models attend least to the middle, so the strongest chunks take the two ends.
+    body = of("note") + code[::2] + code[1::2][::-1] + of("buffer")
+    files = offer.stable.files[: len(of("stable"))]
+    stable = replace(offer.stable, files=files, rules="".join(rule.text for rule in rules))
+    return Pack(rules + of("stable"), body, stable, omitted[:MAX_OMITTED], offer.strong, cited)
+
+
+def _shortened(item: Item, characters: int) -> Item:
+    lines = item.body.split("\n")
+    if not item.lines or not (count := fitting(lines, characters)):
+        return item
+    first = item.lines[0]
+    return replace(item, body="\n".join(lines[:count]), lines=(first, first + count - 1))
+
+
+def _leading(items: list[Item], characters: int, shown: list[Item]) -> list[Item]:
+    """Returns the items that could fit. Only those are tokenized, since that is the slow part."""
+    for i, item in enumerate(items):
+        if characters < 0 and i >= LEAST_COUNTED:
+            return items[:i]
+        if not any(_holds(other, item) for other in shown):
+            characters -= len(item.body)
+    return items
+
+
+def _holds(outer: Item, inner: Item) -> bool:
+    """Whether `outer` already shows all of `inner`."""
+    if inner.kind in ("note", "buffer") or (outer.root, outer.path) != (inner.root, inner.path):
+        return outer == inner
+    if outer.lines and inner.lines:
+        return outer.lines[0] <= inner.lines[0] and inner.lines[1] <= outer.lines[1]
+    return all(line in outer.body for line in inner.body.split("\n"))
+
+
+async def _merged_if_smaller(items: list[Item], count: Count) -> list[Item]:
+    merged = _merged(items)
+    if len(merged) < len(items) and total(merged := await sized(merged, count)) <= total(items):
+        return merged
+    return items
+
+
+def _merged(items: list[Item]) -> list[Item]:
+    """Chunks that overlap or touch become one, in the place of the strongest."""
+    runs: list[tuple[int, Item]] = []
+    by_place = sorted(enumerate(items), key=lambda e: (e[1].root, e[1].path, e[1].lines or ()))
+    for rank, item in by_place:
+        best, last = runs[-1] if runs else (0, None)
+        if last and last.lines and item.lines and (last.root, last.path) == (item.root, item.path):
+            gap = item.lines[0] - last.lines[1] - 1
+            if gap <= MERGED_GAP:
+                more = [""] * gap + item.body.split("\n")[max(0, -gap) :]
+                lines = last.lines[0], max(last.lines[1], item.lines[1])
+                whole = replace(last, body="\n".join([last.body, *more]), lines=lines)
+                runs[-1] = min(best, rank), whole
+                continue
+        runs.append((rank, item))
+    return [item for _, item in sorted(runs, key=lambda run: run[0])]

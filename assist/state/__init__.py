@@ -1,0 +1,1 @@
+"""What the editors have open: workspaces, buffers and cursors."""

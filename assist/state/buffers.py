@@ -1,0 +1,143 @@
+"""One window's open buffers: where each lies, and which was used last."""
+
+import os
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ...index.messages import Buffer
+from ...index.sources.files import MAX_FILE_BYTES, Skipped, check_name
+from ...index.sources.secrets import is_secret_file
+from ..interfaces import Refused
+from .cursor import Cursor
+from .documents import Document, Point
+from .workspace import Workspace
+
+MAX_BUFFER = 8 * 2**20  # characters; a larger buffer is followed, but never read
+
+Place = tuple[Workspace | None, str]  # Outside any workspace, the path is just the file's name.
+Related = tuple[tuple[Path, int], ...]  # files and rows, from the editor's own language server
+WITHHELD = {
+    "secret": "This file holds secrets, which are never put in a prompt.",
+    "too large": f"This file is larger than {MAX_BUFFER >> 20} MB.",
+    "ignored": "This file is ignored, and so is never put in a prompt; see .warmlineignore.",
+}
+
+
+@dataclass
+class _Open:
+    document: Document
+    file: Path | None  # None for a buffer that has never been saved
+    is_secret: bool  # This goes by its name, and by the name of any file that it links to.
+    is_view: bool  # it shows a part or a revision of `file`, and so does not take its place
+    used: float = field(default_factory=time.monotonic)
+    place: Place | None = None
+
+
+class Buffers:
+    def __init__(self, workspaces: Callable[[], list[Workspace]]) -> None:
+        self._workspaces = workspaces
+        self._open: dict[str, _Open] = {}  # by URI, least recently used first
+        self._focus: tuple[str, int] = ("", 0)  # a URI and a row
+        self._related: Related = ()
+
+    def __len__(self) -> int:
+        return len(self._open)
+
+    def open(self, document: Document, file: Path | None, is_view: bool = False) -> None:
+        names = (str(file), os.path.realpath(file)) if file else ()
+        self._open[document.uri] = _Open(document, file, any(map(is_secret_file, names)), is_view)
+
+    def file_of(self, uri: str) -> Place:
+        """Like `place`, except that a diff or a notebook cell belongs to no workspace."""
+        return (None, "") if uri in self._open and self._open[uri].is_view else self.place(uri)
+
+    def forget(self, uri: str) -> None:
+        self._open.pop(uri, None)
+
+    def folders_changed(self) -> None:
+        for entry in self._open.values():
+            entry.place = None
+
+    def document(self, uri: str) -> Document:
+        if uri not in self._open:
+            raise Refused(f"{uri} is not open.")
+        return self._open[uri].document
+
+    def focus(self, uri: str, point: Point, related: Related | None = None) -> None:
+        """Without `related`, the last locations are kept while the focus stays in one buffer."""
+        self.document(uri)
+        self._open[uri] = entry = self._open.pop(uri)
+        entry.used = time.monotonic()
+        if related is not None or uri != self._focus[0]:
+            self._related = related or ()
+        self._focus = uri, point.row
+
+    def place(self, uri: str) -> Place:
+        if not (entry := self._open.get(uri)):
+            return None, ""
+        entry.place = entry.place or self.locate(entry.file)
+        return entry.place
+
+    def locate(self, file: Path | None) -> Place:
+        """Returns the innermost workspace that holds `file`, and the path there."""
+        workspace, path = None, file.name if file else "untitled"
+        real = file and Path(os.path.realpath(file))
+        for other in sorted(self._workspaces(), key=lambda w: len(w.root.parts)):
+            if real and real.is_relative_to(other.root):
+                workspace, path = other, real.relative_to(other.root).as_posix()
+        return workspace, path.encode(errors="replace").decode()
+
+    def cursor(self, uri: str, point: Point) -> Cursor | None:
+        """Returns None in a file that holds secrets, or that is too large."""
+        lines = self.document(uri).lines
+        if self.refusal(uri) in ("secret", "too large"):
+            return None
+        return Cursor(uri, *self.place(uri), lines, point.row, point.column)
+
+    def refusal(self, uri: str) -> str:
+        """Returns the reason, if any, why a buffer's text may serve only its own completions."""
+        if not (entry := self._open.get(uri)):
+            return "closed"
+        workspace, path = self.place(uri)
+        if entry.is_secret or is_secret_file(path):
+            return "secret"
+        if entry.document.size > MAX_BUFFER:
+            return "too large"
+        if workspace and not workspace.ignore:
+            return "ignored"  # The ignore rules have not been read yet, so assume the worst.
+        try:
+            check_name(path, workspace and workspace.ignore)
+        except Skipped as reason:
+            return str(reason)
+        return ""
+
+    async def require(self, uri: str) -> None:
+        """Raises unless the user may put this buffer in a prompt by selecting it."""
+        self.document(uri)
+        if workspace := self.place(uri)[0]:
+            await workspace.until(lambda: workspace.ignore)
+        if (reason := self.refusal(uri)) in WITHHELD:
+            raise Refused(WITHHELD[reason])
+
+    def files(self, root: Path) -> dict[str, Document]:
+        """Returns the open files under `root` by path, most recently used first."""
+        places = ((self.file_of(uri), entry) for uri, entry in reversed(self._open.items()))
+        return {
+            path: entry.document
+            for (workspace, path), entry in places
+            if workspace and workspace.root == root and not self.refusal(entry.document.uri)
+        }
+
+    def for_search(self, root: Path, at: Cursor | None) -> list[Buffer]:
+        """Returns the open files as a search takes them. `at` overrides the last focus."""
+        uri, row = (at.uri, at.row) if at else self._focus
+        places = ((self.locate(file), line) for file, line in self._related)
+        related = tuple((path, line) for (w, path), line in places if w and w.root == root)
+        found = []
+        for path, document in self.files(root).items():
+            idle = time.monotonic() - self._open[document.uri].used
+            text, focused = document.text[: MAX_FILE_BYTES + 1], document.uri == uri
+            found.append(Buffer(root, path, text, idle, row if focused else None, related))
+        return found

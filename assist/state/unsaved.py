@@ -1,0 +1,67 @@
+"""Tells each workspace which of one window's buffers differ from their files."""
+
+import asyncio
+from contextlib import suppress
+from pathlib import Path
+
+from ...index.sources.files import MAX_FILE_BYTES, Skipped, decode, read_bytes
+from ..tasks import spawn
+from .buffers import Buffers
+from .workspace import Workspace
+
+PAUSE_SECONDS = 0.5  # A buffer is compared with its file this long after an edit.
+
+
+class Unsaved:
+    def __init__(self, buffers: Buffers) -> None:
+        self._buffers = buffers
+        self._marked: dict[str, tuple[Workspace, str]] = {}  # by URI
+        self._comparing: dict[str, asyncio.Task[None]] = {}  # by URI
+
+    def edited(self, uri: str) -> None:
+        """An edit may also be an undo or a reload, after which the buffer equals its file."""
+        self._mark(uri, True)
+        self.compare(uri, PAUSE_SECONDS)
+
+    def compare(self, uri: str, delay: float = 0) -> None:
+        if uri in self._comparing:
+            self._comparing[uri].cancel()
+        self._comparing[uri] = spawn(self._compare(uri, delay))
+
+    async def settle(self) -> None:
+        """Compares every buffer with its file now, since the files may have changed on disk."""
+        for uri in list(self._marked):
+            self.compare(uri)
+        if self._comparing:
+            await asyncio.wait(self._comparing.values())
+
+    def forget(self, uri: str) -> None:
+        if task := self._comparing.pop(uri, None):
+            task.cancel()
+        self._mark(uri, False)
+
+    def close(self) -> None:
+        for uri in list(self._comparing):
+            self.forget(uri)
+
+    def _mark(self, uri: str, differs: bool) -> None:
+        workspace, path = self._buffers.file_of(uri)
+        if differs and workspace and uri not in self._marked:
+            self._marked[uri] = workspace, path
+            workspace.mark_edited(path, 1)
+        elif not differs and uri in self._marked:
+            workspace, path = self._marked.pop(uri)
+            workspace.mark_edited(path, -1)
+
+    async def _compare(self, uri: str, delay: float) -> None:
+        await asyncio.sleep(delay)
+        workspace, path = self._buffers.file_of(uri)
+        if workspace and (document := self._buffers.document(uri)).size <= MAX_FILE_BYTES:
+            self._mark(uri, await asyncio.to_thread(_differs, workspace.root, path, document.text))
+
+
+def _differs(root: Path, path: str, text: str) -> bool:
+    with suppress(FileNotFoundError, Skipped):
+        # Some editors add the last line's end when they save, and some when they load.
+        return decode(read_bytes(root, path)).removesuffix("\n") != text.removesuffix("\n")
+    return False

@@ -1,0 +1,1 @@
+"""The code, holes, offline predictions and plots that the benchmarks share."""

@@ -1,0 +1,195 @@
+"""The command line."""
+
+import re
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ...assist.state.documents import LINE_END
+from ...index.sources.files import MAX_FILE_BYTES, decode
+from ...kvcache import models
+from ...lsp.address import DAEMON_COMMAND, VERSION, Unreachable, address
+from ...lsp.forwarder import forward
+from .. import lock
+from ..config import folders, load_settings
+from . import chat, display, memory, setup
+from .common import OPTIONS, POLL_SECONDS, AsJson, connected, print_json, reporting, workspace
+
+STATUS_SECONDS = 1
+Many = list[str] | None
+
+app = typer.Typer(add_completion=False, **OPTIONS)
+models_app = typer.Typer(help="List, download and import language models.", **OPTIONS)
+app.add_typer(models_app, name="models")
+cache_app = typer.Typer(pretty_exceptions_enable=False)
+app.add_typer(cache_app, name="cache")
+app.add_typer(chat.app)
+app.add_typer(setup.app)
+app.add_typer(memory.app, name="memory")
+
+
+def _version(wanted: bool) -> None:
+    if wanted:
+        print(VERSION)
+        raise typer.Exit
+
+
+@app.callback()
+def _main(
+    version: Annotated[bool, typer.Option("--version", callback=_version, is_eager=True)] = False,
+) -> None:
+    """Local code completion, search and chat. Commands work on the workspace around this folder."""
+
+
+@app.command()
+def lsp(stdio: Annotated[bool, typer.Option("--stdio", help="The default.")] = False) -> None:
+    """Serve an editor on standard input and output."""
+    raise typer.Exit(forward(DAEMON_COMMAND))
+
+
+@app.command()
+def daemon(
+    replace: Annotated[bool, typer.Option("--replace", help="Take over from another.")] = False,
+) -> None:
+    """Run the daemon in the foreground."""
+    from ..start import run
+
+    raise typer.Exit(run(detached=False, replace=replace))
+
+
+@app.command()
+def stop() -> None:
+    """Stop the daemon and its workers."""
+    with reporting():
+        print("Stopped." if lock.stop_holder(address().lock) else "No daemon is running.")
+
+
+@app.command()
+def status(as_json: AsJson = False) -> None:
+    """Show the index, the model, the snapshots and how completions fare."""
+    with connected(Path()) as client:
+        # Connecting starts a look for changes, which is usually over in a moment.
+        with suppress(TimeoutError):
+            client.send("warmline/sync")[1].result(STATUS_SECONDS)
+        state = client.request("warmline/status")
+    print_json(state) if as_json else display.status(state)
+
+
+@app.command()
+def index(path: Annotated[Path, typer.Argument()] = Path(), as_json: AsJson = False) -> None:
+    """Bring the index of the workspace around PATH up to date, with its vectors."""
+    with connected(path) as client:
+        client.request("warmline/sync")
+        # Waiting in `sync` would make the work stop yielding to someone who is typing.
+        while (root := client.request("warmline/status")["roots"][0])["pending"]:
+            if root["error"] or root["embedderError"] or root["paused"]:
+                break
+            time.sleep(POLL_SECONDS)
+        client.request("warmline/sync", embeddings=True)
+        state = client.request("warmline/status")
+    print_json(state) if as_json else print(display.root_summary(state["roots"][0]))
+
+
+@app.command()
+def search(
+    query: str,
+    limit: Annotated[int, typer.Option("-k", "--limit", min=1, help="How many hits.")] = 10,
+    explain: Annotated[bool, typer.Option("--explain", help="Show each stage's part.")] = False,
+    paths: Annotated[Many, typer.Option("--path", help="Only here, in gitignore syntax.")] = None,
+    languages: Annotated[Many, typer.Option("--language", help="Only in this.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Search the workspace by words and by meaning."""
+    with connected(Path()) as client:
+        client.request("warmline/sync")
+        options = {"limit": limit, "paths": paths, "languages": languages}
+        result = client.request("warmline/search", query=query, **options)
+    print_json(result) if as_json else display.hits(result, explain)
+
+
+@app.command()
+def complete(
+    place: Annotated[str, typer.Argument(metavar="FILE:LINE:COL")],
+    explain: Annotated[bool, typer.Option("--explain", help="Show source and cost.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Complete at a place in a file, as if the rest of that line were not yet written."""
+    if not (match := re.fullmatch(r"(.+):([1-9]\d{0,8}):([1-9]\d{0,8})", place, re.DOTALL)):
+        raise typer.BadParameter("write FILE:LINE:COL, with lines and columns counted from 1")
+    file, row, column = Path(match[1]).absolute(), int(match[2]) - 1, int(match[3]) - 1
+    with reporting():
+        if not file.is_file() or file.stat().st_size > MAX_FILE_BYTES:
+            raise Unreachable(f"{file} is not a file of at most {MAX_FILE_BYTES >> 20} MB.")
+        lines = LINE_END.split(decode(file.read_bytes()))
+    if row >= len(lines) or column > len(lines[row]):
+        raise typer.BadParameter(f"{display.plain(place)} is past the end of the file or the line")
+    if re.search(r"\w", lines[row][column:]):  # closers alone stay, as an editor would add them
+        lines[row] = lines[row][:column]
+    inside = file.resolve().is_relative_to(workspace(Path.cwd()))
+    with connected(Path() if inside else file.parent, needs_folder=False) as client:
+        client.open(file.as_uri(), "\n".join(lines))
+        client.request("warmline/sync", model=True)
+        client.focus(file.as_uri(), row, column)
+        client.request("warmline/sync", model=True)
+        result = client.complete(file.as_uri(), row, column, invoked=True)[1].result()
+    if as_json:
+        return print_json(result)
+    for item in result["items"]:
+        display.raw(item["insertText"])
+        if explain:
+            display.err.print(display.cost_summary(item["command"]["arguments"][0]), style="dim")
+    if not result["items"]:
+        display.warning("No suggestion.")
+
+
+@cache_app.callback(invoke_without_command=True)
+def cache(call: typer.Context, as_json: AsJson = False) -> None:
+    """Show each KV snapshot: its files, why others are out, and the time that it has saved."""
+    if not call.invoked_subcommand:
+        with connected(Path()) as client:
+            client.request("warmline/sync", model=True)
+            result = client.request("warmline/cache")
+        print_json(result) if as_json else display.cache(result)
+
+
+@cache_app.command()
+def clear() -> None:
+    """Forget this workspace's snapshots. They are built again when needed."""
+    with connected(Path()) as client:
+        client.request("warmline/cache/clear")
+    print("Cleared.")
+
+
+@models_app.command("list")
+def list_models(as_json: AsJson = False) -> None:
+    """Show the profiles and imported models."""
+    rows = models.installed(folders().models)
+    print_json({"models": rows}) if as_json else display.models(rows, folders().models)
+
+
+@models_app.command()
+def pull(name: Annotated[str, typer.Argument()] = "default") -> None:
+    """Download a profile now, instead of on first use."""
+    with reporting(), display.bars() as bars:
+
+        def progress(file: str, done: int, total: int) -> None:
+            bars.show(file, file, 100 * done / max(total, 1), f"{done >> 20:,} MB")
+
+        profile = models.default_profile().name if name == "default" else name
+        places = folders()
+        offline = load_settings(places.config)[0].offline
+        path = models.obtain(profile, places.models, progress, offline)
+    print(path)
+
+
+@models_app.command("import")
+def import_model(
+    folder: Path,
+    name: Annotated[str | None, typer.Option(help="By default, the folder's.")] = None,
+) -> None:
+    """Convert a folder of Llama-family safetensors. Use it with WARMLINE_MODEL=NAME."""
+    with reporting():
+        print(models.import_model(folder, name or folder.resolve().name, folders().models))

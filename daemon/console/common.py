@@ -1,0 +1,60 @@
+"""What the commands share: finding the workspace, reaching the daemon, and reporting failure."""
+
+import json
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ...kvcache import models
+from ...lsp.address import DAEMON_COMMAND, Unreachable, connect
+from ...lsp.client import Client, RequestFailed
+from . import display
+
+REPOSITORY_MARKS = (".git", ".hg", ".jj")
+PROJECT_MARKS = (".warmline", ".warmlineignore", "pyproject.toml", "package.json", "go.mod")
+INVALID_PARAMS = -32602
+POLL_SECONDS = 0.2
+
+OPTIONS: dict[str, Any] = {"no_args_is_help": True, "pretty_exceptions_enable": False}
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+
+
+def print_json(result: Any) -> None:
+    print(json.dumps(result, indent=2))
+
+
+def workspace(folder: Path) -> Path:
+    """The repository around `folder`, else the project around it, else the folder itself."""
+    folder = folder.resolve()
+    below_home = [f for f in (folder, *folder.parents) if not Path.home().is_relative_to(f)]
+    for marks in (REPOSITORY_MARKS, PROJECT_MARKS):
+        for candidate in below_home:
+            if any((candidate / mark).exists() for mark in marks):
+                return candidate
+    return folder
+
+
+@contextmanager
+def reporting() -> Iterator[None]:
+    try:
+        yield
+    except (Unreachable, RequestFailed, models.ModelError, OSError) as error:
+        display.err.print(display.plain(f"warmline: {error}"), style="red")
+        wrong_call = isinstance(error, RequestFailed) and error.code == INVALID_PARAMS
+        raise typer.Exit(2 if wrong_call else 1) from error
+
+
+@contextmanager
+def connected(folder: Path | None, needs_folder: bool = True) -> Iterator[Client]:
+    with reporting():
+        if folder and not folder.is_dir():
+            raise Unreachable(f"{folder} is not a folder.")
+        roots = [workspace(folder)] if folder else []
+        roots = [root for root in roots if needs_folder or not Path.home().is_relative_to(root)]
+        with closing(Client.over(connect(DAEMON_COMMAND))) as client, display.bars(client):
+            # The client is passive, since most commands need no model downloaded or loaded.
+            client.initialize(roots, passive=True)
+            yield client

@@ -1,0 +1,250 @@
+"""Results and progress on a terminal. Users' text is always shown as text."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import psutil
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
+from rich.syntax import Syntax
+from rich.table import Column, Table
+from rich.text import Text
+
+from ...lsp.client import Client, Json
+from ...lsp.positions import to_path
+
+PREVIEW_LINES = 8
+CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+err = Console(markup=False, highlight=False, emoji=False, soft_wrap=True, stderr=True)
+
+
+def plain(text: object) -> str:
+    """`text` without the characters that a terminal would obey."""
+    return CONTROL.sub("\ufffd", str(text))
+
+
+def raw(text: str, end: str = "\n") -> None:
+    """Print text that may be piped to another program, which must get it unchanged."""
+    print(plain(text) if out.is_terminal else text, end=end, flush=True)
+
+
+def warning(message: object) -> None:
+    err.print(plain(message), style="yellow")
+
+
+class Bars:
+    """The daemon's progress reports and warnings."""
+
+    def __init__(self) -> None:
+        title = TextColumn("{task.description}", markup=False)
+        detail = TextColumn("{task.fields[detail]}", markup=False)
+        columns = title, BarColumn(), detail, TimeElapsedColumn()
+        self.progress = Progress(*columns, console=err, redirect_stdout=False)
+        self._tasks: dict[str, TaskID] = {}
+
+    def show(self, key: str, title: str, percentage: float, detail: str) -> None:
+        if key not in self._tasks:
+            self.progress.start()
+            self._tasks[key] = self.progress.add_task(plain(title), total=100, detail="")
+        self.progress.update(self._tasks[key], completed=percentage, detail=detail)
+
+    def notified(self, method: str, params: Any) -> None:
+        if method == "window/showMessage":
+            warning(params["message"])
+        elif method == "$/progress":
+            value, token = params["value"], params["token"]
+            if value["kind"] == "begin" or token in self._tasks:
+                done, detail = value.get("percentage", 100), value.get("message", "done")
+                self.show(token, value.get("title", ""), done, detail)
+
+    def close(self) -> None:
+        if self._tasks:
+            self.progress.stop()
+            while self._tasks:
+                self.progress.remove_task(self._tasks.popitem()[1])
+
+
+_shown: list[Bars] = []
+
+
+def settle() -> None:
+    """End the progress bars, which would draw over what is printed next."""
+    for shown in _shown:
+        shown.close()
+
+
+@contextmanager
+def bars(client: Client | None = None) -> Iterator[Bars]:
+    _shown.append(shown := Bars())
+    if client:
+        client.on_notification = shown.notified
+    try:
+        yield shown
+    finally:
+        if client:
+            client.on_notification = lambda method, params: None
+        _shown.pop().close()
+
+
+def root_summary(root: Json) -> str:
+    summary = f"{root['files']:,} files, {root['chunks']:,} chunks, {root['embedded']:,} embedded"
+    if skipped := ", ".join(f"{n:,} {reason}" for reason, n in sorted(root["skipped"].items())):
+        summary += f"; skipped {skipped}"
+    summary += " (embedding waits for mains power)" * root["paused"]
+    return root["error"] or summary + (" (scanning)" if root["scanning"] else "")
+
+
+def status(state: Json) -> None:
+    model, counters, completions = state["model"], state["counters"], state["completions"]
+    style = "bold yellow" if state["state"] == "limited" else "bold green"
+    out.print(Text.assemble((f"{state['state'].capitalize():<13}", style), plain(state["detail"])))
+    windows = f"{state['clients'] - 1} other connections, {_megabytes(state['pids']):,} MB"
+    rows = [("Daemon", f"{state['version']}, pid {state['pid']}, {windows}")]
+    where = " on the GPU" if model["gpu"] else ""
+    rows.append(("Model", model["error"] or f"{_model(model)}{where}"))
+    chat = state["chatModel"]
+    rows.append(("Chat model", chat["error"] or _model(chat)))
+    for root in state["roots"]:
+        rows += [("Workspace", str(to_path(root["uri"]))), ("  Index", root_summary(root))]
+        for snapshot in state["snapshots"]:
+            if snapshot["uri"] == root["uri"]:
+                rows.append(("  Snapshot", f"{snapshot['use']}: {snapshot_summary(snapshot)}"))
+    latency = "".join(f", {name} {ms:g} ms" for name, ms in completions["ms"].items())
+    taken = f"{completions['shown']:,} shown, {completions['accepted']:,} accepted"
+    rows.append(("Completions", taken + latency))
+    embedded, prefilled = counters["embeddedChunks"], counters["prefilledTokens"]
+    rows.append(("Since start", f"{embedded:,} chunks embedded, {prefilled:,} tokens prefilled"))
+    for label, value in rows:
+        out.print(Text.assemble((f"{label:<13}", "bold"), plain(value)))
+
+
+def _model(model: Json) -> str:
+    return "none" if model["state"] == "none" else f"{model['name']}: {model['state']}"
+
+
+def _megabytes(pids: list[int]) -> int:
+    total = 0
+    for pid in pids:
+        with suppress(psutil.Error):
+            total += psutil.Process(pid).memory_info().rss
+    return total >> 20
+
+
+def findings(found: list[Json]) -> None:
+    styles = {"ok": "green", "note": "yellow", "fault": "bold red"}
+    for one in found:
+        level = (f"{one['level']:<6}", styles[one["level"]])
+        out.print(Text.assemble(level, (f"{one['check']:<11}", "bold"), plain(one["detail"])))
+        if one["remedy"]:
+            out.print(f"{'':17}{plain(one['remedy'])}")
+
+
+def snapshot_summary(snapshot: Json) -> str:
+    size = f"{len(snapshot['files'])} files, {snapshot['tokens']:,} tokens"
+    return f"{size}, {snapshot['origin']} in {snapshot['ms']:,.0f} ms"
+
+
+def hits(result: Json, explain: bool = False) -> None:
+    for word, name in result["plan"]["corrections"].items():
+        warning(f"Nothing is called {word}; searching for {name}.")
+    for hit in result["hits"]:
+        place = plain(f"{hit['path']}:{hit['startLine'] + 1}")
+        parts = ", ".join(f"{stage} {part:.2f}" for stage, part in hit["why"].items() if part)
+        score = f"{hit['score']:.2f}" + (f" ({parts})" if explain else "")
+        symbol = plain(hit["symbol"])
+        out.print(Text.assemble((place, "bold cyan"), f"  {symbol}", (f"  {score}", "dim")))
+        code = plain("\n".join(hit["text"].split("\n")[:PREVIEW_LINES]))
+        lexer, first = Syntax.guess_lexer(hit["path"]), hit["startLine"] + 1
+        preview = Syntax(code, lexer, theme="ansi_dark", line_numbers=True, start_line=first)
+        out.print(preview, "", soft_wrap=False)
+    if not result["hits"]:
+        warning("Nothing matches.")
+    elif result["confidence"] == "weak":
+        warning("These matches are weak.")
+
+
+def pack_summary(pack: Json) -> str:
+    size = f"{pack['tokens']:,} tokens in {len(pack['items'])} items"
+    tier = f"{pack['tier']} tier, as {plain(pack['tierReason'])}"
+    return f"{size}, {len(pack['omitted'])} left out; retrieval is {pack['confidence']}; {tier}"
+
+
+def answer(result: Json) -> None:
+    """Prints the sources and warnings that follow the streamed text."""
+    print(flush=True)
+    places = dict.fromkeys(f"{s['path']}:{s['startLine'] + 1}" for s in result["sources"])
+    if places:
+        out.print(Text.assemble(("\nSources: ", "bold"), (plain(", ".join(places)), "cyan")))
+    if names := result["unknownNames"]:
+        warning(f"Not in the code, so perhaps invented: {', '.join(names)}")
+    if strings := result["forbidden"]:
+        warning(f"Your rules forbid: {', '.join(strings)}")
+    if missing := [o["path"] for o in result["context"]["omitted"] if o["reason"] == "not found"]:
+        warning(f"No file or symbol is called: {', '.join(missing)}")
+    if not result["complete"]:
+        warning("The answer was cut off; --max-tokens allows a longer one.")
+    waited = f"{plain(result['model'])} began after {result['firstTokenMs'] / 1000:.1f} s"
+    err.print(f"{pack_summary(result['context'])}; {waited}", style="dim")
+
+
+def estimate_summary(job: Json) -> str:
+    time = f"about {math.ceil(job['seconds'] / 60)} min" if job["seconds"] else "at its own pace"
+    size = f"{job['files']:,} files, about {job['tokens']:,} tokens, in {job['parts']:,} parts"
+    return plain(f"{size}; {job['model']} reads them, {time}.")
+
+
+def jobs(found: list[Json]) -> None:
+    def row(job: Json) -> tuple[object, ...]:
+        state, parts = job["error"] or job["state"], f"{job['done']}/{job['parts']}"
+        return job["id"], state, parts, to_path(job["uri"]), job["question"]
+
+    _table(("Id", "State", "Parts", "Workspace", "Question"), map(row, found), "There are no jobs.")
+
+
+def memory(items: list[Json]) -> None:
+    def row(item: Json) -> tuple[str, ...]:
+        marks = "".join(f", {mark}" for mark in ("everywhere", "stale") if item[mark])
+        return item["id"], item["kind"] + marks, item["text"], "\n".join(item["forbid"])
+
+    _table(("Id", "Kind", "Text", "Forbids"), map(row, items), "Nothing is remembered here.")
+
+
+def cache(result: Json) -> None:
+    for one in result["snapshots"]:
+        state = snapshot_summary(one) if one["origin"] else "none"
+        out.print(Text.assemble((f"{one['use'].capitalize()}: ", "bold"), state))
+        out.print(f"{one['hits']} hits, {one['misses']} misses, {one['secondsSaved']:g} s saved")
+        if not one["cuttable"]:
+            out.print("This model's state cannot be cut, so any change rebuilds all of it.")
+        rows = [("in", path, one["in"].get(path, "")) for path in one["files"]]
+        _table(("", "File", "Why"), rows + [("out", *entry) for entry in one["out"].items()], "")
+        out.print()
+    if not result["snapshots"]:
+        warning("No model is loaded, so there are no snapshots.")
+
+
+def _table(heads: tuple[str, ...], rows: Iterable[Iterable[object]], empty: str) -> None:
+    table = Table(*(Column(head, overflow="fold") for head in heads), box=None)
+    for cells in rows:
+        table.add_row(*(Text(plain(cell)) for cell in cells))
+    out.print(table if table.row_count else empty, soft_wrap=False)
+
+
+def cost_summary(cost: Json) -> str:
+    tokens = f"{cost['cachedTokens']} cached and {cost['newTokens']} new tokens"
+    return f"{cost['source']}, confidence {cost['confidence']:.2f}, {tokens}, {cost['ms']:g} ms"
+
+
+def models(rows: list[Json], folder: Path) -> None:
+    cells = (
+        (row["name"], row["source"], f"{row['megabytes']:,} MB", "yes" if row["path"] else "no")
+        for row in rows
+    )
+    _table(("Name", "Source", "Size", "On disk"), cells, "")
+    err.print(plain(f"Models are kept in {folder}."), style="dim")

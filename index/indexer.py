@@ -1,0 +1,218 @@
+"""The index worker's interface. Importing it loads neither LanceDB nor the embedder."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+import xxhash
+
+from .allocator import release_memory
+from .messages import Change, Counts, FileFacts, Query, Related, Results, Update
+from .parsing.quarantine import QUARANTINE
+from .parsing.syntax import errors
+from .query.changes import changes
+from .query.citations import Citation, cite, files_named, holds, is_known
+from .sources.files import Skipped
+from .sources.git import GitError
+from .sources.secrets import Screened
+from .storage import budget
+from .storage.embedder import DEFAULT, Embedder, Reranker
+
+if TYPE_CHECKING:
+    from .repository import Repository
+    from .storage.catalog import Catalog
+
+EMBED_SECONDS = 0.08  # A keystroke may have to wait this long for the embedder to stop.
+EMBED_BATCH = 64
+
+
+class Unavailable(ValueError):
+    """A model or an index is not to be had. The message is meant for the user."""
+
+
+@dataclass(frozen=True)
+class Options:
+    embedder: str = DEFAULT
+    reranker: str = ""
+    disk_bytes: int = 2**30
+    offline: bool = False
+
+
+class Indexer:
+    # Writes take turns. Searches go on beside them, and so does the embedder's download.
+    LANES = (
+        ("open", "close", "erase", "update", "embed", "compact", "facts", "texts"),
+        ("changes",),
+        DOWNLOADS := ("load_embedder", "load_reranker"),
+    )
+    LONG_CALLS = ("open", "update", "compact", "changes")
+    REFUSALS = (Unavailable, GitError)  # any other exception is a fault
+
+    def __init__(
+        self, emit: Callable[..., None], cache: Path, models: Path, options: Options
+    ) -> None:
+        from .query.search import Searcher
+
+        QUARANTINE.open(cache, lambda message: emit("set aside", None, message))
+        self._emit, self._cache, self._models, self._options = emit, cache, models, options
+        self._embed_query = lru_cache(512)(self._vector)
+        self._searcher = Searcher(self._embed_query)
+        self._repositories: dict[Path, Repository] = {}
+        self._embedder: Embedder | None = None
+        self._is_resting = False  # the embedder is to be loaded on demand
+        self._waking = threading.Lock()
+
+    def open(self, root: Path) -> None:
+        from .repository import Repository
+
+        self.close(root)
+        wake, warn = partial(self._emit, "changed", root), partial(self._emit, "warning", root)
+        folder = self._folder(root)
+        self._repositories[root] = Repository(root, folder, self._options.embedder, wake, warn)
+        folder.touch()  # Its time says when it was last used.
+
+    def close(self, root: Path) -> None:
+        if repository := self._repositories.pop(root, None):
+            repository.close()
+
+    def erase(self, root: Path) -> None:
+        from .storage.store import erase
+
+        self.close(root)
+        erase(self._folder(root))
+
+    def saved(self, root: Path, path: str) -> None:
+        if repository := self._repositories.get(root):
+            repository.saved(path)
+
+    def update(self, root: Path, rescan: bool) -> Update:
+        return self._repository(root).update(rescan)
+
+    def load_embedder(self) -> None:
+        name, offline = self._options.embedder, self._options.offline
+        try:
+            self._embedder = self._embedder or Embedder(name, self._models, offline)
+            self._embed_query.cache_clear()
+        except Exception as error:  # fastembed passes on whatever its download or runtime raises
+            cause = "it is not downloaded, and `offline` is set." if offline else error
+            problem = f"Cannot load the embedding model {name}, so search uses words alone"
+            raise Unavailable(f"{problem}: {cause}") from error
+
+    def has_embedder(self) -> bool:
+        return self._embedder is not None
+
+    def defer_embedder(self) -> None:
+        """Lets the embedder load on first use. An earlier worker had it, so it is on disk."""
+        self._is_resting = True
+
+    def load_reranker(self) -> None:
+        name, searcher = self._options.reranker, self._searcher
+        try:
+            offline = self._options.offline
+            searcher.reranker = searcher.reranker or Reranker(name, self._models, offline)
+        except Exception as error:  # As above, fastembed may raise anything.
+            raise Unavailable(f"Cannot load the reranker {name}: {error}") from error
+
+    def embed(self, root: Path, first: list[str]) -> tuple[int, Counts]:
+        """Embed a few chunks, those of the paths `first` before others; returns how many."""
+        if not (embedder := self._awake()):
+            raise Unavailable("The embedding model is no longer on disk.")
+        repository = self._repository(root)
+        deadline = time.monotonic() + EMBED_SECONDS
+        done = 0
+        for key, chunk in repository.catalog.unembedded(first, EMBED_BATCH).items():
+            try:
+                with QUARANTINE.guard(f"A chunk ({chunk.symbol or 'unnamed'})", chunk.titled):
+                    vector = embedder.embed(chunk.titled)
+            except Skipped:
+                vector = 0 * embedder.embed("nothing")
+            repository.catalog.add_vector(key, vector)
+            done += 1
+            if time.monotonic() > deadline:
+                break
+        return done, repository.counts()
+
+    def compact(self, root: Path) -> Counts:
+        self._repository(root).catalog.compact()
+        in_use = set(map(self._folder, self._repositories))
+        budget.enforce(self._cache / "index", in_use, self._options.disk_bytes)
+        release_memory()
+        return self._repository(root).counts()
+
+    def facts(self, root: Path) -> list[FileFacts]:
+        return self._repository(root).facts()
+
+    def texts(self, root: Path, paths: list[str]) -> list[tuple[Screened, Screened]]:
+        """Each file's text and its outline."""
+        repository = self._repository(root)
+        return [(repository.text(path), repository.outline(path)) for path in paths]
+
+    def search(self, query: Query) -> Results:
+        repositories = [found for root in query.roots if (found := self._repositories.get(root))]
+        return self._searcher.search(query, repositories)
+
+    def related(self, root: Path, path: str, text: str, rows: list[int]) -> list[Related]:
+        """What the symbol graph relates to some rows of a file whose text is `text`."""
+        from .query.related import related
+
+        with self._reading(root) as catalog:
+            return related(catalog, path, text, rows)
+
+    def changes(self, root: Path, revision: str | None) -> tuple[list[Change], dict[str, str]]:
+        return changes(root, self._repository(root).ignore, revision)
+
+    def files_named(self, root: Path, name: str) -> list[str]:
+        with self._reading(root) as catalog:
+            return files_named(catalog, name)
+
+    def cite(self, root: Path, text: str) -> list[Citation]:
+        with self._reading(root) as catalog:
+            return cite(catalog, text)
+
+    def outdated(self, root: Path, citations: list[list[Citation]]) -> list[bool]:
+        """For each list, whether any code that it cites has changed."""
+        with self._reading(root) as catalog:
+            return [not all(holds(catalog, one) for one in each) for each in citations]
+
+    def unknown(self, root: Path, names: list[str]) -> list[str]:
+        with self._reading(root) as catalog:
+            return [name for name in names if not is_known(catalog, name)]
+
+    def breaks(self, path: str, before: str, after: str) -> bool:
+        """Whether a change adds a syntax error."""
+        return errors(path, after) > errors(path, before)
+
+    def relevant(self, question: str, texts: list[str]) -> list[int]:
+        from .query.relevance import relevant
+
+        return relevant(question, texts, self._embed_query)
+
+    def _repository(self, root: Path) -> "Repository":
+        if root not in self._repositories:  # The call was meant for a worker that has since ended.
+            raise Unavailable(f"The index of {root} is being opened again.")
+        return self._repositories[root]
+
+    @contextmanager
+    def _reading(self, root: Path) -> Iterator["Catalog"]:
+        catalog = self._repository(root).catalog
+        with catalog.lock:
+            yield catalog
+
+    def _vector(self, text: str) -> np.ndarray | None:
+        return embedder.embed(text) if (embedder := self._awake()) else None
+
+    def _awake(self) -> Embedder | None:
+        with self._waking, suppress(Exception):  # as in `load_embedder`
+            if self._is_resting and not self._embedder:
+                self._is_resting = False
+                self._embedder = Embedder(self._options.embedder, self._models, offline=True)
+        return self._embedder
+
+    def _folder(self, root: Path) -> Path:
+        return self._cache / "index" / xxhash.xxh3_64_hexdigest(bytes(root))

@@ -1,0 +1,1 @@
+"""What is asked of the index: search, recall, citations and related code."""

@@ -1,0 +1,149 @@
+"""The first stage of a search: the chunks that might answer, by words, vectors and names."""
+
+import re
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import numpy as np
+from rank_bm25 import BM25L
+
+from ..messages import Query
+from ..parsing.chunks import Chunk
+from ..parsing.quarantine import guarded_chunks
+from ..parsing.syntax import language_of
+from ..parsing.terms import WORD, coverage, keywords, names_in, terms
+from ..repository import Repository
+from ..sources.files import Skipped, check_name, check_text
+from ..sources.patterns import spec
+
+CANDIDATES = 100
+MAX_WORDS = 64
+MAX_NAMESAKES = 8  # a name with more definitions says little, unless it is the whole query
+
+SYMBOL = re.compile(r"\W*((?:\w+(?:\.|::|->|#))*\w+)\W*")
+
+
+@dataclass(frozen=True)
+class Question:
+    """A query's text, taken apart."""
+
+    words: tuple[str, ...]
+    names: tuple[str, ...]  # the words that are meant as identifiers
+    symbol: str  # such as `Table.add_row`, if that is all it says
+    vector: np.ndarray | None
+
+    @property
+    def terms(self) -> set[str]:
+        return set(terms(" ".join(self.words)))
+
+
+@dataclass
+class Candidate:
+    repository: Repository
+    path: str
+    chunk: Chunk
+    lexical: float = 0.0  # from 0 to 1
+    definition: float = 0.0  # from 0 to 1
+    similarity: float | None = None
+
+
+def read_question(text: str, code: bool, vector: np.ndarray | None) -> Question:
+    if code:  # the words nearest the cursor matter most, and they come last
+        words = tuple(dict.fromkeys(WORD.findall(text)[::-1]))[:MAX_WORDS]
+        return Question(words, words, "", vector)
+    if match := SYMBOL.fullmatch(text[:200]):
+        words = tuple(WORD.findall(match[1]))
+        return Question(words, words[-1:], ".".join(words), vector)
+    words = tuple(keywords(text))[:MAX_WORDS]
+    marked = {*names_in(text), *re.findall(r"(?<=\w )[A-Z][a-z]+\b|(?<=[@.])\w+", text)}
+    return Question(words, tuple(w for w in words if w in marked), "", vector)
+
+
+def gather(repository: Repository, query: Query, question: Question) -> list[Candidate]:
+    catalog = repository.catalog
+    found: dict[tuple[str, int], Candidate] = {}
+
+    def stored(path: str, ordinal: int) -> Candidate:
+        chunk = catalog.files[path].chunks[ordinal]
+        return found.setdefault((path, ordinal), Candidate(repository, path, chunk))
+
+    limit = max(CANDIDATES, query.limit)
+    only = _filtered(list(catalog.files), query) if query.paths or query.languages else None
+    matches = catalog.matches(list(question.words), limit, only)
+    best = max((score for _, _, score in matches), default=1)
+    for path, ordinal, score in matches:
+        stored(path, ordinal).lexical = score / best
+    if question.vector is not None:
+        for place in catalog.nearest(question.vector, limit, only):
+            stored(*place)
+    for name in question.names:
+        places = sorted(catalog.graph.definitions.get(name, ()))
+        places = places if only is None else [place for place in places if place[0] in only]
+        if question.symbol:
+            for place in places[: limit * 10]:
+                candidate = stored(*place)
+                candidate.definition = _defines(candidate.chunk, question)
+        elif len(places) <= MAX_NAMESAKES:
+            for place in places:
+                stored(*place).definition = max(stored(*place).definition, len(places) ** -0.5)
+
+    candidates = list(found.values())
+    for buffer in query.buffers:
+        wanted = buffer.root == repository.root and _filtered([buffer.path], query)
+        if wanted and not repository.ignore.excludes(buffer.path):
+            candidates = _overlay(candidates, repository, buffer.path, buffer.text, question)
+    if question.vector is not None:
+        for candidate in candidates:
+            candidate.similarity = catalog.similarity(candidate.chunk, question.vector)
+    return candidates
+
+
+@lru_cache(64)
+def buffer_chunks(path: str, text: str) -> list[Chunk]:
+    try:
+        check_name(path)
+        return guarded_chunks(path, check_text(text))
+    except Skipped:
+        return []
+
+
+def _filtered(paths: list[str], query: Query) -> set[str]:
+    if query.languages:
+        languages = ((path, language_of(path)) for path in paths)
+        paths = [path for path, found in languages if found and found.name in query.languages]
+    if query.paths:
+        paths = [str(path) for path in spec(query.paths).match_files(paths)]
+    return set(paths)
+
+
+def _defines(chunk: Chunk, question: Question) -> float:
+    """1 if `chunk` defines just what is asked, and less for a namesake in another scope."""
+    if chunk.defines.isdisjoint(question.names):
+        return 0.0
+    if not question.symbol or question.symbol in chunk.names:
+        return 1.0
+    return 0.9 if any(name.endswith(f".{question.symbol}") for name in chunk.names) else 0.5
+
+
+def _overlay(
+    candidates: list[Candidate], repository: Repository, path: str, text: str, question: Question
+) -> list[Candidate]:
+    """Put an open buffer's chunks in the place of its file's."""
+    chunks = buffer_chunks(path, text)
+    file = repository.catalog.files.get(path)
+    if file and file.chunks == chunks:
+        return candidates
+    saved = {chunk.titled for chunk in file.chunks} if file else set()
+    scored = {c.chunk.titled: c for c in candidates if c.path == path}
+    result = [c for c in candidates if c.path != path]
+    result += [replace(scored[kept.titled], chunk=kept) for kept in chunks if kept.titled in scored]
+    if unsaved := [chunk for chunk in chunks if chunk.titled not in saved]:
+        # BM25L, because BM25Okapi scores zero or less on a corpus of one or two documents.
+        corpus = BM25L([terms(f"{path} {chunk.titled}") or [""] for chunk in unsaved])
+        wanted = question.terms
+        scores = corpus.get_scores(sorted(wanted))
+        for new, score in zip(unsaved, scores / max(scores.max(), 1e-9), strict=True):
+            # Even the best of a few chunks may match poorly, so scores are scaled by word coverage.
+            lexical = float(score) * coverage(wanted, f"{path} {new.titled}")
+            result.append(Candidate(repository, path, new, lexical, _defines(new, question)))
+    return result

@@ -1,0 +1,167 @@
+"""Scores a search's candidates: words, vectors, the symbol graph, then open and recent files.
+
+Stages are fused by score, not by rank, so chunks that match equally stay equal until the
+boosts part them.
+"""
+
+import math
+import posixpath
+from collections import defaultdict
+from dataclasses import replace
+from functools import lru_cache
+
+from ..messages import Hit, Query
+from ..parsing import roles
+from ..parsing.chunks import Chunk
+from ..parsing.terms import WORD, terms
+from ..repository import Repository
+from ..storage.graph import FOLDER_MODULES
+from .candidates import Candidate, Question, buffer_chunks
+
+# A chunk's score is the sum of these weights, each scaled by how well it matches in that way.
+LEXICAL_WEIGHT, DENSE_WEIGHT = 0.45, 0.55
+DENSE_FLOOR = 0.4  # this share of the best similarity counts as none
+UNRELATED = 0.1  # a similarity that any two texts can have
+DEFINITION_WEIGHT = 0.5
+SYMBOL_WEIGHT = 10.0  # It is so high that no boost lifts a mention of a name above its definition.
+PATH_WEIGHT = 0.35  # the query's words are in the file's name
+FILE_WEIGHT = 0.6  # other chunks of the file match too
+FILE_DECAY = 0.6
+
+# Each boost adds a share of that score, according to where the chunk is.
+IMPORTED_BOOST = 0.04  # A file gets all of it once it has IMPORTED_BY importers.
+IMPORTED_BY = 16
+DEPENDENCY_BOOST = 0.4  # the focused code uses it; a quarter if only its file is imported
+ROLE_PENALTY = {"source": 0.0, "text": 0.25, "example": 0.4, "test": 0.45, "generated": 0.5}
+ASKED_BOOST = 0.3
+OPEN_BOOST, FOCUS_BOOST, RECENT_BOOST = 0.22, 0.13, 0.2
+FOCUS_HALF_LIFE_SECONDS = 600
+FOCUS_RANK_DECAY = 0.6
+REPEAT_DECAY = 0.55  # A score is multiplied by this for each better hit from the same file.
+
+
+def rank(query: Query, question: Question, candidates: list[Candidate]) -> list[Hit]:
+    """The hits among `candidates`, best first, each with every stage's part."""
+    top = max((c.similarity or 0 for c in candidates), default=0)
+    wanted = set() if query.code else question.terms
+    files: dict[tuple[Repository, str], list[tuple[Candidate, dict[str, float]]]]
+    files = defaultdict(list)
+    for candidate in candidates:
+        why = _match(candidate, question, top)
+        if why["lexical"] + why["dense"] + why["definition"] > 0:
+            files[candidate.repository, candidate.path].append((candidate, why))
+    support = {file: _support([why for _, why in found]) for file, found in files.items()}
+    most = max(support.values(), default=0) or 1
+    places = {repository: _Place(repository, query) for repository in {r for r, _ in files}}
+    hits: list[Hit] = []
+    for (repository, path), found in files.items():
+        place, own = places[repository], []
+        named = PATH_WEIGHT * _path_match(path, wanted)
+        shares = place.shares(path)
+        for candidate, why in found:
+            why["path"] = named
+            why["file"] = FILE_WEIGHT * support[repository, path] / most if wanted else 0.0
+            match = sum(why.values())
+            why |= {stage: match * share for stage, share in shares.items()}
+            why["graph"] += match * DEPENDENCY_BOOST * place.dependency(candidate)
+            chunk = _labelled(candidate, question)
+            own.append(Hit(repository.root, path, chunk, sum(why.values()), why))
+        own.sort(key=lambda hit: (-hit.score, hit.chunk.start))
+        hits += own if query.code else [_repeated(hit, i) for i, hit in enumerate(own)]
+    return sorted(hits, key=lambda hit: (-hit.score, hit.path, hit.chunk.start))
+
+
+def adjusted(hit: Hit, stage: str, change: float) -> Hit:
+    return replace(hit, score=hit.score + change, why=hit.why | {stage: change})
+
+
+def _labelled(c: Candidate, question: Question) -> Chunk:
+    """A chunk may define several names; it is shown under the one that was asked for."""
+    asked = (name for name in c.chunk.names if f".{name}".endswith(f".{question.symbol}"))
+    return replace(c.chunk, symbol=name) if (name := next(asked, None)) else c.chunk
+
+
+def _match(c: Candidate, question: Question, top: float) -> dict[str, float]:
+    lexical, dense = (LEXICAL_WEIGHT + DENSE_WEIGHT) * c.lexical, 0.0  # until it has a vector
+    if c.similarity is not None:
+        floor = max(UNRELATED, DENSE_FLOOR * top)
+        lexical = LEXICAL_WEIGHT * c.lexical
+        dense = DENSE_WEIGHT * max(0, c.similarity - floor) / max(top - floor, UNRELATED)
+    definition = (SYMBOL_WEIGHT if question.symbol else DEFINITION_WEIGHT) * c.definition
+    return {"lexical": lexical, "dense": dense, "definition": definition}
+
+
+def _support(whys: list[dict[str, float]]) -> float:
+    matches = sorted((why["lexical"] + why["dense"] for why in whys), reverse=True)
+    return sum(match * FILE_DECAY**i for i, match in enumerate(matches))
+
+
+def _path_match(path: str, wanted: set[str]) -> float:
+    folder, stem = posixpath.split(posixpath.splitext(path)[0])
+    if stem in FOLDER_MODULES:
+        folder, stem = posixpath.split(folder)
+    return max(_overlap(stem, wanted), _overlap(posixpath.basename(folder), wanted) / 2)
+
+
+@lru_cache(16_384)
+def _name_terms(name: str) -> frozenset[str]:
+    return frozenset(terms(name))
+
+
+def _overlap(name: str, wanted: set[str]) -> float:
+    """The share of a name's terms that the query has. Names abbreviate: `auth`, `config`."""
+    parts = _name_terms(name)
+    found = (p in wanted or (len(p) > 2 and any(t.startswith(p) for t in wanted)) for p in parts)
+    return sum(found) / max(1, len(parts))
+
+
+def _repeated(hit: Hit, better: int) -> Hit:
+    return adjusted(hit, "repeat", hit.score * (REPEAT_DECAY**better - 1))
+
+
+class _Place:
+    """Where the user is in one repository, and what that says of each file."""
+
+    def __init__(self, repository: Repository, query: Query) -> None:
+        self._catalog, self._recency = repository.catalog, repository.saves.recency()
+        buffers = [buffer for buffer in query.buffers if buffer.root == repository.root]
+        self._open = {
+            buffer.path: OPEN_BOOST
+            + FOCUS_BOOST * FOCUS_RANK_DECAY**i * 0.5 ** (buffer.idle / FOCUS_HALF_LIFE_SECONDS)
+            for i, buffer in enumerate(buffers)
+        }
+        self._asked = {role for role, words in roles.ASKED_BY.items() if words.search(query.text)}
+        self._visible: set[str] = set()
+        self._used: set[str] = set()
+        self._related: tuple[tuple[str, int], ...] = ()
+        self._own_role = ""
+        for buffer in buffers:
+            if buffer.row is not None:
+                chunks = buffer_chunks(buffer.path, buffer.text)
+                specs = {spec for chunk in chunks for spec in chunk.imports}
+                self._visible = self._catalog.graph.resolve(buffer.path, specs) | {buffer.path}
+                current = next((c for c in reversed(chunks) if c.start <= buffer.row), None)
+                self._used = set(WORD.findall(current.text)) - current.defines if current else set()
+                self._related = buffer.related
+                if query.code:
+                    self._asked, self._own_role = set(), self._catalog.role(buffer.path)
+
+    def shares(self, path: str) -> dict[str, float]:
+        importers = min(len(self._catalog.graph.importers(path)), IMPORTED_BY)
+        role = self._catalog.role(path)
+        penalty = 0.0 if role == self._own_role or role in self._asked else ROLE_PENALTY[role]
+        return {
+            "graph": IMPORTED_BOOST * math.log1p(importers) / math.log1p(IMPORTED_BY),
+            "role": ASKED_BOOST if role in self._asked - {"text"} else -penalty,
+            "open": self._open.get(path, 0.0),
+            "recent": RECENT_BOOST * self._recency.get(path, 0),
+        }
+
+    def dependency(self, c: Candidate) -> float:
+        if any(p == c.path and c.chunk.start <= row <= c.chunk.end for p, row in self._related):
+            return 1.0
+        if c.path not in self._visible:
+            return 0.0
+        if not self._used.isdisjoint(c.chunk.defines):
+            return 1.0
+        return 0.0 if c.path in self._open else 0.25

@@ -1,0 +1,175 @@
+"""The little that Warmline asks git.
+
+Outside a repository, questions about the workspace have empty answers. Any other failure raises.
+"""
+
+import os
+import re
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+RECENT_COMMITS = 300
+TIMEOUT_SECONDS = 10
+
+Tracking = Literal["submodule", "folder", "untracked"]
+
+
+class GitError(ValueError):
+    """git has failed or refused. The message is meant for the user."""
+
+
+class NoRepository(GitError):
+    """The folder is in no repository, or git is not installed."""
+
+
+@dataclass(frozen=True)
+class Commit:
+    time: float
+    paths: list[str]  # those that it modified; adding a file is no sign that it will change
+
+
+def history(root: Path) -> list[Commit]:
+    """Returns recent commits, the latest first."""
+    options = ["--no-show-signature", "--no-renames", "--diff-filter=M", "--relative", "-z"]
+    options += [f"-{RECENT_COMMITS}", "--name-only", "--format=%x00%x00%ct"]
+    log = _ask(root, "log", *options, "--ignore-missing", "HEAD", "--")
+    entries = (one.strip("\0").replace("\0\n", "\0", 1).split("\0") for one in log.split("\0\0"))
+    return [Commit(float(at), paths) for at, *paths in entries if at.isdigit()]
+
+
+def exclude_files(root: Path) -> list[Path]:
+    """The user's global ignore file, then the repository's private one."""
+    config = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config")
+    users = _ask(root, "config", "--path", "core.excludesFile").strip() or config / "git/ignore"
+    private = _ask(root, "rev-parse", "--git-path", "info/exclude").strip() or ".git/info/exclude"
+    return [root / users, root / private]
+
+
+def place(root: Path) -> tuple[str, Path | None]:
+    """The path of `root` in its repository, with a final slash, and that repository's index.
+
+    A folder that the repository around it ignores is a project of its own, as under a home folder
+    that is kept in git.
+    """
+    lines = _ask(root, "rev-parse", "--git-path", "index", "--show-prefix").split("\n")
+    if len(lines) < 3 or (lines[1] and _run(root, "check-ignore", "--no-index", str(root))):
+        return "", None
+    return lines[1], root / lines[0]
+
+
+def ignores_case(root: Path) -> bool:
+    """git sets this where the file system does, as on macOS."""
+    return _ask(root, "config", "--bool", "core.ignoreCase").strip() == "true"
+
+
+def tracked_but_ignored(root: Path) -> list[str]:
+    options = ("--cached", "--ignored", "--exclude-standard", "-z")
+    return _ask(root, "ls-files", *options).split("\0")[:-1]
+
+
+def tracked_as(root: Path, folder: str) -> Tracking:
+    """How the repository of `root` holds a folder that has a `.git` of its own."""
+    entries = _ask(root, "ls-files", "--stage", "-z", "--", f":(literal){folder}")
+    if not entries:
+        return "untracked"
+    first = entries.partition("\0")[0]
+    return "submodule" if first.partition("\t")[2] == folder else "folder"
+
+
+def compared(root: Path, revision: str | None) -> tuple[str, str | None, list[str]]:
+    """Two revisions, of which None is the working tree, and the files that differ.
+
+    If the working tree equals the one revision given, that commit is compared with its parent.
+    """
+    first, dots, second, *_ = *re.split(r"(\.\.\.?)", revision or "HEAD", maxsplit=1), "", ""
+    old, new = _commit(root, first or "HEAD"), _commit(root, second or "HEAD") if dots else None
+    if new and dots == "...":
+        old = _run(root, "merge-base", old, new).strip() or old
+
+    def differing(*sides: str) -> list[str]:
+        options = ("--name-only", "--no-renames", "--relative", "--ignore-submodules", "-z")
+        return _run(root, "diff", *options, *sides, "--").split("\0")[:-1]
+
+    if new:
+        return old, new, differing(old, new)
+    if not (paths := differing(old)) and revision:
+        parent = _commit(root, f"{old}^")
+        return parent, old, differing(parent, old)
+    untracked = _run(root, "ls-files", "--others", "--exclude-standard", "-z").split("\0")[:-1]
+    return old, None, sorted(paths + untracked)
+
+
+def content(root: Path, revision: str, path: str) -> bytes:
+    """Returns the file at that revision, or nothing if it was not there."""
+    blob = _run(root, "rev-parse", "--verify", "--quiet", f"{revision}:./{path}").strip()
+    return os.fsencode(_run(root, "cat-file", "blob", blob)) if blob else b""
+
+
+def anchor(root: Path) -> Path | None:
+    """Where `root` lies within its repository, spelled alike in each of its worktrees."""
+    lines = _ask(root, "rev-parse", "--git-common-dir", "--show-prefix").split("\n")
+    if len(lines) < 3:
+        return None
+    common = (root / lines[0]).resolve()
+    return (common.parent if common.name == ".git" else common) / lines[1]
+
+
+def origin(root: Path) -> str:
+    """What identifies `root` wherever its repository is moved: the first commit, and the prefix."""
+    first = _ask(root, "rev-list", "--max-parents=0", "--ignore-missing", "HEAD", "--").split()
+    return f"{first[-1]} {_run(root, 'rev-parse', '--show-prefix').strip()}" if first else ""
+
+
+def origins_in(root: Path, known: list[str]) -> set[str]:
+    """Returns those earlier results of `origin` whose commits exist here, on any branch."""
+    if not (commits := [one.partition(" ")[0] for one in known]):
+        return set()
+    found = _ask(root, "rev-list", "--no-walk", "--ignore-missing", *commits, "--").split()
+    prefix = _ask(root, "rev-parse", "--show-prefix").strip() if found else ""
+    return {f"{commit} {prefix}" for commit in found}.intersection(known)
+
+
+def remote(root: Path) -> str:
+    """The address that the repository was cloned from, which may hold a password."""
+    return _ask(root, "config", "--local", "remote.origin.url").strip() if anchor(root) else ""
+
+
+def is_shallow(root: Path) -> bool:
+    return _ask(root, "rev-parse", "--is-shallow-repository") == "true\n"
+
+
+def _commit(root: Path, revision: str) -> str:
+    options = ("--verify", "--quiet", "--end-of-options")
+    if found := _run(root, "rev-parse", *options, f"{revision}^{{commit}}").strip():
+        return found
+    raise GitError(f"git knows no commit {revision!r} in {root}.")
+
+
+def _ask(root: Path, *arguments: str) -> str:
+    try:
+        return _run(root, *arguments)
+    except NoRepository:
+        return ""
+
+
+def _run(root: Path, *arguments: str) -> str:
+    # Variables such as GIT_DIR would point git at another repository than that of `root`.
+    env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+    env |= {"GIT_NO_LAZY_FETCH": "1", "LC_ALL": "C"}
+    git = ["git", "-C", root, "-c", "core.fsmonitor=false", *arguments]
+    try:
+        done = subprocess.run(git, env=env, input=b"", capture_output=True, timeout=TIMEOUT_SECONDS)
+    except FileNotFoundError as error:
+        raise NoRepository("git is not installed.") from error
+    except subprocess.TimeoutExpired as error:
+        raise GitError(f"git {arguments[0]} took over {TIMEOUT_SECONDS} s in {root}.") from error
+    except (OSError, ValueError) as error:
+        raise GitError(f"Cannot run git in {root}: {error}.") from error
+    said = " ".join(done.stderr.decode(errors="replace").split()).removeprefix("fatal: ")
+    if done.returncode in (0, 1) and not (done.returncode and said.startswith("error")):
+        return os.fsdecode(done.stdout)  # Exit status 1 is no failure: it is git's way to say no.
+    if said.startswith(("not a git repository (or any", "cannot change to")):
+        raise NoRepository(f"{root} is not in a git repository.")
+    raise GitError(f"git fails in {root}: {said[:400] or f'status {done.returncode}'}")

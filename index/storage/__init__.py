@@ -1,0 +1,1 @@
+"""Where chunks, vectors and the symbol graph are kept."""

@@ -1,0 +1,2 @@
+class ModelError(ValueError):
+    """A model cannot be had or used. The message is meant for the user."""

@@ -1,0 +1,1 @@
+"""The LSP methods, with their params and results."""

@@ -1,0 +1,75 @@
+"""Rewriting a selection, by Warmline's own method or as a code action."""
+
+from typing import Any
+
+from lsprotocol import types
+
+from ..positions import from_point
+from ..server import Server, handles
+from .params import Edit
+
+EDIT = "warmline.edit"
+ACTIONS = {
+    "Warmline: simplify": "Make it simpler, without changing what it does.",
+    "Warmline: document": "Add a short documentation comment, and change nothing else.",
+    "Warmline: fix": "Fix any bug in it, and change nothing else.",
+}
+
+
+@handles("warmline/edit")
+async def edit(ls: Server, params: Edit) -> types.WorkspaceEdit:
+    uri, editor = params.text_document.uri, ls.session.editor(ls.generation_options)
+    start, end = (ls.point(uri, at) for at in params.range.ends)
+    cursor = ls.session.buffers.cursor(uri, start)
+    await ls.session.buffers.require(uri)
+    assert cursor
+    replacements, warnings = await editor.edit(cursor, end, params.instruction, params.tier)
+    for warning in warnings:
+        ls.warn(warning)
+    changes: dict[str, Any] = {}
+    versioned: dict[str, types.TextDocumentEdit] = {}
+    for one in replacements:
+        document, uri = one.document, one.document.uri
+        ends = (types.Position(*from_point(document, p, ls.encoding)) for p in (one.start, one.end))
+        text = one.text.replace("\n", document.line_end)
+        changes.setdefault(uri, []).append(types.TextEdit(types.Range(*ends), text))
+        named = types.OptionalVersionedTextDocumentIdentifier(uri, document.version)
+        versioned[uri] = types.TextDocumentEdit(named, changes[uri])
+    client = ls.client_capabilities.workspace and ls.client_capabilities.workspace.workspace_edit
+    # A client that takes versions prefers them. The plug-ins of release 0.2.0 read `changes`.
+    takes_versions = client and client.document_changes
+    return types.WorkspaceEdit(changes, [*versioned.values()] if takes_versions else None)
+
+
+def code_actions(ls: Server, params: types.CodeActionParams) -> list[types.CodeAction]:
+    """Lists the actions. The model runs only once the user has chosen one."""
+    kind, span, settings = types.CodeActionKind.RefactorRewrite, params.range, ls.assistant.settings
+    only = params.context.only or [kind]
+    wanted = any(kind.value.startswith(str(getattr(one, "value", one))) for one in only)
+    has_model = settings.hot.url or ls.assistant.chat_model.state not in ("none", "failed")
+    if span.start == span.end or not wanted or not has_model:
+        return []
+    documents = ls.client_capabilities.text_document
+    support = documents and documents.code_action and documents.code_action.resolve_support
+    ends = {"start": span.start, "end": span.end}
+    place = {name: {"line": at.line, "character": at.character} for name, at in ends.items()}
+    document, actions = {"uri": params.text_document.uri}, []
+    resolves = support and "edit" in support.properties
+    for title, instruction in ACTIONS.items():
+        data = {"textDocument": document, "range": place, "instruction": instruction}
+        command = None if resolves else types.Command(title=title, command=EDIT, arguments=[data])
+        actions.append(types.CodeAction(title, kind=kind, data=data, command=command))
+    return actions
+
+
+@handles(types.CODE_ACTION_RESOLVE)
+async def resolve_action(ls: Server, action: types.CodeAction) -> types.CodeAction:
+    if not action.command:
+        action.edit = await edit(ls, Edit.read(action.data))
+    return action
+
+
+async def apply_edit(ls: Server, *arguments: Any) -> None:
+    """Applies an edit for an editor that cannot resolve a code action."""
+    change = await edit(ls, Edit.read(next(iter(arguments), None)))
+    ls.workspace_apply_edit(types.ApplyWorkspaceEditParams(change, "Warmline"))

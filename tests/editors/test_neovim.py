@@ -1,0 +1,171 @@
+"""Real Neovim, against a real daemon."""
+
+import os
+import re
+import signal
+import time
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from bench.drivers.harness import WARMLINE
+from bench.drivers.neovim import SETUP, neovim
+from support import SOURCE, eventually, require, write
+
+LINE = "total = compute_grand_total(rows)"
+FIXTURE = (
+    "--- .git/HEAD\n--- new.py\n--- billing.py\nimport os\n\n\ndef refund_order(order):\n"
+    "    return order.amount\n--- sums.py\n" + f"{LINE}\n" * 4
+)
+GHOST = """local marks = vim.api.nvim_buf_get_extmarks(0, -1, 0, -1, {details = true})
+    return vim.tbl_get(marks, #marks, 4, 'virt_text', 1, 1) or ''"""
+QUIET = "vim.notify = function(text) vim.g.told = (vim.g.told or '') .. text end\n"
+
+
+@pytest.fixture
+def start(root, tmp_path_factory):
+    require("nvim")
+    write(root, FIXTURE)
+    with ExitStack() as stack:
+
+        def start(daemon, config=SETUP, file="new.py", **synced):
+            daemon.editor(root, passive=True).sync(**synced)
+            scratch = tmp_path_factory.mktemp("nvim")
+            return stack.enter_context(neovim(daemon, scratch, root / file, QUIET + config))
+
+        yield start
+
+
+def shows(nvim, text):
+    eventually(lambda: nvim.exec_lua(GHOST) == text)
+
+
+def holds(nvim, text):
+    return eventually(lambda: text in "\n".join(nvim.current.buffer) and list(nvim.current.buffer))
+
+
+def told(nvim, text):
+    eventually(lambda: text in nvim.vars.get("told", ""))
+
+
+def connected(nvim):
+    eventually(lambda: nvim.exec_lua("return #vim.lsp.get_clients()") == 1)
+    return nvim
+
+
+@pytest.mark.parametrize("block", [0, 1], ids=["the plug-in", "no plug-in"])
+def test_with_the_documented_configuration_tab_accepts(start, model_daemon, monkeypatch, block):
+    config = re.findall(r"```lua\n(.*?)```", (SOURCE / "docs/editors.md").read_text(), re.DOTALL)
+    path = f"{Path(WARMLINE).parent}:{os.environ['PATH']}" if block else os.environ["PATH"]
+    monkeypatch.setitem(model_daemon.environment, "PATH", path)
+    nvim = connected(start(model_daemon, config[block], model=True))
+    nvim.input("itotal = comp")
+    shows(nvim, "ute_grand_total(rows)")
+    nvim.input("<Tab>")
+    assert holds(nvim, LINE) == [LINE]
+
+
+def test_a_word_and_a_line_are_taken_and_nothing_stale_stays(start, model_daemon):
+    nvim = connected(start(model_daemon, model=True))
+    nvim.input("itotal = comp")
+    shows(nvim, "ute_grand_total(rows)")
+    nvim.input("<M-Right>")
+    shows(nvim, "(rows)")
+    assert nvim.current.line == "total = compute_grand_total"
+    nvim.input("<C-c>")
+    shows(nvim, "")
+    nvim.input("Stotal = comp")
+    shows(nvim, "ute_grand_total(rows)")
+    nvim.input("X")
+    eventually(lambda: nvim.current.line.endswith("X"))
+    assert nvim.exec_lua(GHOST) != "ute_grand_total(rows)"
+    nvim.input("<BS>")
+    shows(nvim, "ute_grand_total(rows)")
+    nvim.input("<M-End>")
+    assert holds(nvim, LINE) == [LINE]
+    assert re.fullmatch(
+        r"Warmline \d+ ms", nvim.exec_lua("return require('warmline').statusline()")
+    )
+
+
+def test_no_key_is_taken_unasked_and_a_taken_one_still_does_its_old_work(start, daemon):
+    count = "#vim.api.nvim_get_keymap('')+#vim.api.nvim_get_keymap('i')"
+    mine = "vim.keymap.set('i', '<Tab>', 'mine')"
+    config = (
+        f"{mine} local n = {count} require('warmline').setup() vim.g.taken = {count} - n {SETUP}"
+    )
+    nvim = connected(start(daemon, config))
+    assert nvim.vars["taken"] == 0
+    nvim.command("Warmline toggle")
+    nvim.exec_lua(
+        "vim.api.nvim_create_autocmd('LspRequest', { callback = function(event)"
+        " vim.g.asked = (vim.g.asked or '') .. event.data.request.method end })"
+    )
+    nvim.input("itotal = comp")
+    holds(nvim, "total = comp")
+    nvim.exec_lua("vim.lsp.get_clients()[1]:request_sync('warmline/status', {}, 40000)")
+    assert "Completion" not in nvim.vars["asked"]
+    assert nvim.exec_lua("return require('warmline').accept()") is False
+    nvim.input("<Tab>")
+    holds(nvim, "total = compmine")
+
+
+def test_an_answer_streams_its_source_opens_and_a_killed_daemon_comes_back(start, own_daemon):
+    nvim = connected(start(daemon := own_daemon("small"), model=True))
+    nvim.command("Warmline chat What does refund_order return?")
+    growing = set()
+    eventually(lambda: growing.add("".join(nvim.current.buffer)) or len(growing) > 3)
+    lines = holds(nvim, "Sources:")
+    nvim.current.window.cursor = (next(i for i, t in enumerate(lines, 1) if "`billing.py:" in t), 0)
+    nvim.input("<CR>")
+    eventually(lambda: nvim.current.buffer.name.endswith("billing.py"))
+
+    os.kill(daemon.editor(passive=True).status()["pid"], signal.SIGKILL)
+    eventually(lambda: "stopped" in nvim.exec_lua("return require('warmline').statusline()"))
+    nvim.input("Go<C-u>total = comp")
+    eventually(lambda: (nvim.input("<BS>p") and time.sleep(0.3)) or nvim.exec_lua(GHOST))
+    shows(nvim, "ute_grand_total(rows)")
+
+
+def test_search_context_edit_memory_status_and_help(start, remote):
+    daemon, endpoint = remote
+    nvim = connected(start(daemon, file="billing.py"))
+    nvim.command("Warmline search refund order")
+    first = eventually(nvim.funcs.getqflist)[0]
+    assert (first["lnum"], first["text"]) == (4, "refund_order: def refund_order(order):")
+    nvim.command("cclose | Warmline remember! Use cents | never floats.")
+    told(nvim, "the rule is stored")
+    nvim.command("Warmline context refunds")
+    holds(nvim, "Use cents | never floats.")
+    nvim.input("q")
+
+    endpoint.replies.append("```python\nreturn order.cents\n```")
+    eventually(lambda: nvim.current.buffer.name.endswith("billing.py"))
+    nvim.command("5Warmline edit use cents")
+    assert "-    return order.amount" in holds(nvim, "+    return order.cents")
+    nvim.input("<CR>")
+    assert holds(nvim, "import os\n\n\ndef")[-1] == "    return order.cents"
+
+    nvim.exec_lua("vim.ui.select = function(items, _, choose) choose(items[1]) end")
+    nvim.command("Warmline forget")
+    told(nvim, "forgotten")
+    nvim.command("Warmline status")
+    told(nvim, "2 files")
+    nvim.command("help :Warmline-edit")
+    assert "*:Warmline-edit*" in nvim.current.line
+    nvim.command("checkhealth warmline")
+    holds(nvim, "OK socket")
+
+
+def test_a_missing_program_is_explained(start, daemon):
+    nvim = start(daemon, "require('warmline').setup({ cmd = { 'no-such-warmline', 'lsp' } })")
+    told(nvim, "Cannot find `no-such-warmline`. Install it")
+
+
+def test_it_asks_before_a_download(start, own_daemon, hub, tmp_path):
+    daemon = own_daemon("qwen-0.5b", WARMLINE_MODELS=str(tmp_path / "models"), HF_ENDPOINT=hub.url)
+    choose = "vim.ui.select = function(items, o, f) vim.notify(o.prompt) f(items[1]) end\n"
+    nvim = start(daemon, choose + SETUP)
+    told(nvim, "531 MB. Download it")
+    eventually(lambda: any("Qwen" in path for path in hub.asked))

@@ -1,0 +1,278 @@
+"""Real VS Code, against a real daemon and the small model. The tests share one window."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+import pytest
+from playwright.sync_api import expect
+
+from bench.drivers.harness import WARMLINE, Daemon
+from bench.drivers.neovim import neovim
+from bench.drivers.vscode import vscode
+from mock_endpoint import MockEndpoint
+from support import SOURCE, eventually, require, write
+
+LINE = "total = compute_grand_total(rows)"
+FIXTURE = (
+    "--- shop/.git/HEAD\n--- shop/new.py\n--- shop/billing.py\nimport os\n\n\n"
+    "def refund_order(order):\n    return order.amount\n--- shop/sums.py\n"
+    + f"{LINE}\n" * 4
+    + "--- birds/puffin.py\ndef dive_for_sandeels():\n    pass\n"
+    + "--- birds/a.ts\nexport function preen() {}\n"
+    + "--- birds/uses.ts\nimport { preen } from './a';\npreen();\npreen();\n"
+    + '--- shop/.vscode/settings.json\n{"warmline.path": "/bin/false"}\n'
+)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    write(folder := tmp_path_factory.mktemp("code"), FIXTURE)
+    roots = {"folders": [{"path": "shop"}, {"path": "birds"}]}
+    roots["settings"] = {"warmline.path": "/bin/false"}  # which only the user may set
+    (folder / "both.code-workspace").write_text(json.dumps(roots))
+    return folder
+
+
+@pytest.fixture(scope="module")
+def daemon(tmp_path_factory, shared_model_daemon):
+    home = tmp_path_factory.mktemp("home")
+    shutil.copytree(shared_model_daemon.home / "cache/calibration", home / "cache/calibration")
+    with Daemon(home, "small") as daemon:
+        yield daemon
+
+
+@pytest.fixture(scope="module")
+def window(daemon, folder, tmp_path_factory):
+    for program in ("npm", "code-server", "chromium"):
+        require(program)
+    subprocess.run(["make", "vsix"], cwd=SOURCE, check=True, capture_output=True)
+    with vscode(daemon, tmp_path_factory.mktemp("vscode")) as window:
+        window.load(folder / "both.code-workspace")
+        expect(window.status).to_contain_text("ready")
+        yield window
+
+
+@pytest.fixture
+def endpoint(daemon):
+    with MockEndpoint() as endpoint:
+        daemon.configure({"hot.url": endpoint.url})
+        daemon.editor(passive=True).close()  # a new connection has the settings read at once
+        yield endpoint
+    daemon.configure({})
+    daemon.editor(passive=True).close()
+
+
+@pytest.fixture(autouse=True)
+def picture(window, tmp_path):
+    yield
+    window.page.screenshot(path=tmp_path / "last.png")  # for whoever looks into a failure
+
+
+def line(window, text):
+    expect(window.page.locator(".view-line").filter(has_text=text).first).to_be_visible()
+
+
+def retype(window, text):
+    window.open("new.py")
+    window.keys.press("Control+A")
+    window.keys.press("Delete")
+    window.keys.type(text, delay=60)
+
+
+def suggested(window):
+    """A key that comes before the index is ready gets no answer, so this keeps typing."""
+
+    def is_shown():
+        window.page.wait_for_timeout(500)
+        if "".join(window.ghost.all_text_contents()) == "ute_grand_total(rows)":
+            return True
+        window.keys.press("Backspace")
+        window.keys.type("p")
+
+    retype(window, "total = comp")
+    eventually(is_shown)
+
+
+def saved(window, file):
+    window.save()
+    return file.read_text()
+
+
+def test_ghost_text_is_accepted_whole_by_word_and_by_line(window, daemon, folder):
+    file = folder / "shop/new.py"
+    for keys, text in (
+        ("Control+ArrowRight", "total = compute_grand_total"),
+        ("Control+ArrowDown", LINE),
+        ("Tab", LINE),
+    ):
+        suggested(window)
+        window.keys.press(keys)
+        assert saved(window, file) == text
+    expect(window.status).to_contain_text(re.compile(r"\d+ ms"))
+    eventually(lambda: daemon.editor(passive=True).status()["completions"]["accepted"])
+
+
+def test_it_pauses_from_the_status_bar(window):
+    window.status.click()
+    window.pick("Pause suggestions").click()
+    expect(window.status).to_contain_text("paused")
+    retype(window, "total = comp")
+    window.page.wait_for_timeout(1000)
+    expect(window.ghost).to_have_count(0)
+    window.command("Warmline: Pause or Resume")
+    suggested(window)
+
+
+def test_an_answer_streams_and_its_source_opens(window):
+    window.ask("What does refund_order return?")
+    chat, seen = window.chat, set()
+    eventually(lambda: seen.add(chat.locator(".answer").inner_text()) or len(seen) > 3)
+    chat.get_by_role("button", name="billing.py:").first.click()
+    expect(window.page.locator(".tab.active")).to_contain_text("billing.py")
+    chat.get_by_text("Context:").press("Enter")
+    expect(chat.get_by_role("table", name="In the context")).to_contain_text("billing.py")
+
+
+def test_an_answer_is_text_and_can_be_inserted_copied_stopped_and_found_again(
+    window, endpoint, folder
+):
+    markup = "<img src=x onerror=alert(1)> ![a](a.png) [b](command:workbench.action.reloadWindow)"
+    endpoint.replies += [f"{markup}\n\n```\nprice = '$1'\n```", None]
+    retype(window, "")
+    window.ask("<b>Price</b> it", "Warmline: New Chat")
+    chat = window.chat
+    expect(chat.locator(".answer")).to_contain_text(markup)
+    expect(chat.locator("img, a, b")).to_have_count(0)
+    chat.get_by_role("button", name="Copy").click()
+    eventually(lambda: window.page.evaluate("navigator.clipboard.readText()") == "price = '$1'")
+    chat.get_by_role("button", name="Insert").click()
+    line(window, "price")
+    assert saved(window, folder / "shop/new.py") == "price = '$1'"
+    window.ask("And now?")
+    eventually(lambda: len(endpoint.requests) == 2)
+    chat.get_by_role("button", name="Stop").click()
+    expect(chat.get_by_text("Stopped.")).to_be_visible()
+    window.command("Warmline: New Chat")
+    expect(chat.locator("article")).to_have_count(0)
+    expect(chat.locator("textarea")).to_be_focused()
+    window.page.get_by_role("button", name="Chat History").click()
+    window.pick("<b>Price</b> it").click()
+    expect(chat.locator(".answer")).to_contain_text("price = '$1'")
+
+
+def test_search_covers_every_root(window):
+    window.command("Warmline: Search")
+    expect(window.page.locator(".quick-input-title")).to_contain_text("search by words")
+    window.keys.type("dive sandeels")
+    expect(window.picks.first).to_contain_text("dive_for_sandeels")
+    window.keys.press("Enter")
+    expect(window.page.locator(".tab.active")).to_contain_text("puffin.py")
+
+
+def test_an_edit_is_shown_as_a_diff_and_then_applied(window, endpoint, folder):
+    endpoint.replies.append("```python\nreturn order.cents\n```")
+    window.open("billing.py", 5)
+    window.command("Warmline: Edit Selection")
+    window.page.get_by_text("What should change?").wait_for()
+    window.keys.type("use cents\n")
+    expect(window.page.locator(".monaco-diff-editor .editor.modified")).to_contain_text("cents")
+    window.keys.press("Control+Enter")
+    expect(window.page.locator(".tab.active.dirty")).to_have_text("billing.py")
+    assert saved(window, folder / "shop/billing.py").endswith("    return order.cents\n")
+
+
+def test_a_note_is_remembered_listed_and_forgotten(window, daemon, folder):
+    def notes():
+        return daemon.editor(folder / "shop").request("warmline/memory/list")["items"]
+
+    window.open("billing.py")
+    window.command("Warmline: Remember")
+    expect(window.page.locator(".quick-input-title")).to_contain_text("remember")
+    window.keys.type("Refunds take a day.\n")
+    window.pick("Note").click()
+    assert eventually(notes)[0]["text"] == "Refunds take a day."
+    window.command("Warmline: List or Forget")
+    window.pick("Refunds take a day.").click()
+    window.page.get_by_role("button", name="OK", exact=True).click()
+    eventually(lambda: not notes())
+
+
+def test_both_editors_share_a_daemon_and_both_recover_from_its_death(
+    window, daemon, folder, tmp_path
+):
+    require("nvim")
+    daemon.close_editors()
+    observer = daemon.editor(passive=True)
+    # Playwright has this thread's event loop, so Neovim is driven from another.
+    with ThreadPoolExecutor(1) as thread, ExitStack() as stack:
+        started = neovim(daemon, tmp_path, folder / "shop/other.py")
+        nvim = thread.submit(started.__enter__).result()
+        stack.callback(lambda: thread.submit(started.__exit__, None, None, None).result())
+        eventually(lambda: observer.status()["clients"] == 3)
+        os.kill(killed := observer.status()["pid"], signal.SIGKILL)
+        expect(window.status).to_contain_text("stopped")
+        suggested(window)
+        thread.submit(nvim.input, "itotal = comp")
+        ghost = "return require('warmline').suggestion()"
+        eventually(lambda: thread.submit(nvim.exec_lua, ghost).result() == "ute_grand_total(rows)")
+        state = observer.status()
+        assert state["clients"] == 3
+        assert state["pid"] != killed
+
+
+def test_settings_apply_at_once_and_a_missing_program_is_explained(window):
+    window.configure({"warmline.eagerness": 7})
+    expect(window.toasts).to_contain_text("'eagerness' must be a number from 0 to 1")
+    window.configure({"warmline.path": "no-such-warmline"}, "Remote")
+    expect(window.toasts).to_contain_text("Install it with")
+    expect(window.status).to_contain_text("missing")
+    window.configure({}, "Remote")
+    expect(window.status).not_to_contain_text("missing")
+
+
+def test_it_asks_before_a_download_and_reports_the_language_servers_definitions(
+    window, own_daemon, hub, tmp_path
+):
+    other = own_daemon("qwen-0.5b", WARMLINE_MODELS=str(tmp_path / "models"), HF_ENDPOINT=hub.url)
+    own = [f"{name}={value}" for name, value in other.environment.items() - os.environ.items()]
+    script, sent = tmp_path / "warmline", tmp_path / "sent"
+    script.write_text(f"#!/bin/sh\ntee {sent} | env {' '.join(own)} {WARMLINE} lsp\n")
+    script.chmod(0o755)
+    window.configure({"warmline.path": str(script)}, "Remote")
+    expect(window.toasts).to_contain_text("531 MB")
+    assert not [path for path in hub.asked if "Qwen" in path]
+    window.toasts.get_by_role("button", name="Download").click()
+    eventually(lambda: any("Qwen" in path for path in hub.asked))
+
+    def is_reported():
+        for key in ("ArrowDown", "ArrowUp"):
+            window.keys.press(key)
+            window.page.wait_for_timeout(500)
+        return re.search(r'"related":\[[^]]*birds/a\.ts"', sent.read_text())
+
+    window.open("uses.ts", 2)
+    eventually(is_reported)
+    window.configure({}, "Remote")
+    observer = other.editor(passive=True)
+    eventually(lambda: observer.status()["clients"] == 1)
+
+
+def test_an_untrusted_folder_is_not_indexed_until_it_is_trusted(window, daemon, tmp_path):
+    def roots():
+        return [root["uri"] for root in daemon.editor(passive=True).status()["roots"]]
+
+    write(tmp_path, "--- clone/a.py\nx = 1\n")
+    trust = "security.workspace.trust"
+    window.configure({f"{trust}.enabled": True, f"{trust}.startupPrompt": "never"})
+    window.load(tmp_path / "clone")
+    expect(window.status).to_contain_text("ready")
+    assert (tmp_path / "clone").as_uri() not in roots()
+    window.command("Workspaces: Manage Workspace Trust")
+    window.page.get_by_role("button", name=re.compile(r"^Trust\b")).first.click()
+    eventually(lambda: (tmp_path / "clone").as_uri() in roots())
