@@ -14,7 +14,7 @@ from .drivers.vscode import Window, vscode
 
 SOURCE = Path(__file__).parent.parent
 FILE, LINE, TYPED = (
-    "index/service.py",
+    "index/indexer.py",
     "        return self._repository(root).facts()",
     "return self._rep",
 )

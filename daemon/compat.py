@@ -201,6 +201,11 @@ class _Proxy(ModuleType):
             return super().__setattr__(name, value)
         setattr(*_locate(old, name), value)
 
+    def __delattr__(self, name: str) -> None:
+        if name in vars(self):
+            return super().__delattr__(name)
+        delattr(*_locate(self.__name__.removeprefix("warmline."), name))
+
     def __dir__(self) -> list[str]:
         return self.__all__
 
@@ -226,6 +231,7 @@ def _homes(old: str) -> list[ModuleType]:
     return [_module(name) for name in MOVED[old].split()]
 
 
+@functools.cache  # A name that is deleted and set again, as `mock.patch` does, keeps its home.
 def _locate(old: str, name: str) -> tuple[ModuleType, str]:
     name, homes = RENAMED.get(old, {}).get(name, name), _homes(old)
     if name.startswith("__") and name not in ("__doc__", "__file__"):

@@ -41,6 +41,10 @@ def test_an_old_module_reads_and_sets_the_names_of_the_new_one():
 from warmline.index import store, service
 from warmline.assist.site import *
 import warmline.index.storage.store as new
+from unittest import mock
+with mock.patch.object(store, "MAX_VERSIONS", 7):
+    assert new.MAX_VERSIONS == 7
+assert new.MAX_VERSIONS == 200
 store.MAX_VERSIONS = 3
 print(new.MAX_VERSIONS, store.Store is new.Store, Site.__name__)
 try:
