@@ -11,8 +11,10 @@ from typing import Any
 from ..index.sources.patterns import spec
 from ..index.sources.secrets import without_keys
 from .app import Assistant
-from .completion.completer import Completer, Suggestion
+from .completion.completer import Completer
 from .completion.current_line import Others
+from .completion.drafts import Drafts
+from .completion.suggestion import Suggestion
 from .completion.warming import Warmer
 from .features.chat import Chat
 from .features.edit import Editor
@@ -50,7 +52,11 @@ class Session:
         self.editor = partial(Editor, assistant.pipeline, self.packer, buffers)
         self.review = partial(review, assistant.pipeline, self.packer)
         self._warmer = Warmer(model, scheduler, self.finder.around, lambda: self.settings)
-        self._completer = Completer(model, self._warmer, scheduler, assistant.usage, self._others)
+        self._drafts = Drafts(
+            lambda uri: not buffers.refusal(uri), self.finder.around, listener.warn
+        )
+        known = self._others, buffers.edits, self._drafts
+        self.completer = Completer(model, self._warmer, scheduler, assistant.usage, *known)
         assistant.sessions.append(self)
         for observable in assistant.observables:
             observable.listen(listener)
@@ -65,7 +71,8 @@ class Session:
         return {workspace.root: folder for folder, workspace in self.folders.items()}
 
     def close(self) -> None:
-        self._completer.stop()
+        self.completer.stop()
+        self._drafts.close()
         self._warmer.stop()
         self._assistant.sessions.remove(self)
         self._assistant.last_left = time.monotonic()
@@ -117,7 +124,9 @@ class Session:
         self._model.start(self.confirm)
 
     def edited(self, uri: str) -> None:
+        self.buffers.edited(uri)
         self._unsaved.edited(uri)
+        self.completer.edited()
         self._assistant.scheduler.key_pressed()
 
     async def saved(self, uri: str) -> None:
@@ -129,13 +138,13 @@ class Session:
     def forget(self, uri: str) -> None:
         self._unsaved.forget(uri)
         self.buffers.forget(uri)
-        self._completer.forget(uri)
+        self.completer.forget(uri)
 
     def focus(self, uri: str, point: Point, related: Related | None) -> None:
         self.buffers.focus(uri, point, related)
         if cursor := self._completable(uri, point):
             self._assistant.scheduler.attend()
-            self._completer.focus(cursor, self.settings)
+            self.completer.focus(cursor, self.settings)
 
     async def complete(self, uri: str, point: Point, invoked: bool) -> Suggestion | None:
         self.buffers.focus(uri, point)
@@ -147,7 +156,7 @@ class Session:
                 await memory.until(lambda: memory.rules(workspace) is not None)
         if (rules := memory.rules(workspace)) is None:
             return None  # Without the rules, any suggestion might be a forbidden one.
-        return await self._completer.complete(cursor, invoked, self.settings, rules)
+        return await self.completer.complete(cursor, invoked, self.settings, rules)
 
     async def sync(self, embeddings: bool, model: bool) -> None:
         self.usable_workspaces()

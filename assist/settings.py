@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar, get_args
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, TypeAdapter, ValidationError
@@ -33,9 +33,23 @@ Minutes = Annotated[float, Field(ge=0, lt=1e6, description="a number of minutes,
 Share = Annotated[float, Field(ge=0, le=1, description="a number from 0 to 1")]
 Url = Annotated[str, Field(description="an http or https address without a password")]
 Power = Annotated[Literal["auto", "mains", "battery"], Field(description="auto, mains or battery")]
+Part = Literal[
+    "recall",
+    "snapshot",
+    "working-set",
+    "run-ahead",
+    "pause",
+    "edits",
+    "analogy",
+    "names",
+    "imports",
+    "shapes",
+    "parameters",
+    "subwords",
+    "structure",
+]
 Parts = Annotated[
-    tuple[Literal["recall", "snapshot", "working-set", "run-ahead"], ...],
-    Field(description="a list of some of recall, snapshot, working-set, run-ahead"),
+    tuple[Part, ...], Field(description=f"a list of some of {', '.join(get_args(Part))}")
 ]
 
 
@@ -56,6 +70,7 @@ class Settings:
     hot: Endpoint = Endpoint()
     warm: Endpoint = Endpoint()
     cold: Endpoint = Endpoint()
+    completion_server: Endpoint = Endpoint()
     embedder: Name = embedder.DEFAULT
     reranker: Text = ""
     snapshot_tokens: Annotated[int | None, _count(0, 32_000)] = None

@@ -1,48 +1,63 @@
-"""Fits the confidence's networks on the tuning packages: `python -m bench.fit recall|model`.
+"""Fits the confidence's networks: `python -m bench.fit recall|model CLONE...`.
 
-Fit `recall` first, since `model` builds on it. They take about 3 and 25 minutes on two cores.
+They learn from real commits of the clones. Holes in the tuning packages add what those lack: short
+files, and files with no repository. Fit `recall` first, since `model` builds on it. With ten
+clones, they take about 8 and 20 minutes on two cores.
 """
 
 import json
 import sys
+from collections.abc import Iterable
 from concurrent.futures import ProcessPoolExecutor
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 
 from warmline.assist.completion.confidence import Candidates, judge, mixed, recalled, weights_file
-from warmline.assist.completion.predictor import normalise
+from warmline.assist.completion.predictor import SURE, normalise
 
 from .support import corpus, network, offline
 
 Labelled = list[tuple[Candidates, int]]
 
-RECALL_SEEDS, RECALL_HOLES = range(100, 106), 50
-MODEL_SEEDS, MODEL_HOLES = range(200, 203), 12
+RECALL_SEEDS, RECALL_HOLES = range(100, 101), 40
+MODEL_SEEDS, MODEL_HOLES = range(200, 201), 2
+RECALL_COMMITS, MODEL_COMMITS = (70, 7, 300), (9, 8, 400)  # the count, the seed and the run
 CHECKED_SHARE = 0.15
 
 
 def label(package: str, seed: int, reader: offline.Reader | None = None) -> Labelled:
+    count = MODEL_HOLES if reader else RECALL_HOLES
+    return _labelled(offline.cases(package, count, seed, reader, varied=True))
+
+
+def label_commits(clone: Path, reader: offline.Reader | None = None) -> Labelled:
+    sample = MODEL_COMMITS if reader else RECALL_COMMITS
+    return _labelled(offline.commit_cases(clone, *sample, reader))
+
+
+def _labelled(cases: Iterable[offline.Case]) -> Labelled:
     found: Labelled = []
-    count, varied = (
-        (MODEL_HOLES, seed == MODEL_SEEDS[-1]) if reader else (RECALL_HOLES, seed % 3 == 0)
-    )
-    for case in offline.cases(package, count, seed, reader, varied):
-        for end, byte in enumerate((case.line + b"\n")[case.indent :], case.indent):
+    for case in cases:
+        for end in case.typed or range(case.indent, len(case.line) + 1):
             line = case.line[case.indent : end]
-            evidence = case.recall.evidence(line)
+            evidence = case.recall.evidence(case.lead + case.line[:end])
             candidates = recalled(evidence, line)
             if case.odds:
-                odds = normalise(case.odds(case.line[:end]), line)
-                candidates = mixed(evidence, line, judge("recall", candidates), odds)
-            found.append((candidates, byte))
+                if (recall := judge("recall", candidates)).max() >= SURE:
+                    continue  # The model would not be asked.
+                candidates = mixed(
+                    evidence, line, recall, normalise(case.odds(case.line[:end]), line)
+                )
+            found.append((candidates, (case.line + b"\n")[end]))
     return found
 
 
 def fit(name: str, labelled: Labelled, widths: list[int], epochs: int, decay: float) -> None:
     examples = network.stack(labelled)
     rows = np.arange(len(labelled))
-    checked = rows >= len(rows) * (1 - CHECKED_SHARE)  # the last packages
+    checked = rows >= len(rows) * (1 - CHECKED_SHARE)  # the last repositories
     layers = network.train(examples[~checked], widths, epochs, decay)
     print(f"fitted: {network.assess(layers, examples[~checked])}")
     print(f"unseen: {network.assess(layers, examples[checked])}")
@@ -52,14 +67,18 @@ def fit(name: str, labelled: Labelled, widths: list[int], epochs: int, decay: fl
 
 
 def main() -> None:
-    if sys.argv[1:] == ["recall"]:
+    name, *clones = sys.argv[1:] or [""]
+    clones = [Path(clone).absolute() for clone in clones]
+    if name == "recall":
         with ProcessPoolExecutor() as pool:
-            parts = pool.map(label, *zip(*product(corpus.TUNING, RECALL_SEEDS), strict=True))
-            fit("recall", [example for part in parts for example in part], [32, 16], 10, 0.02)
-    elif sys.argv[1:] == ["model"]:
+            holes = pool.map(label, *zip(*product(corpus.TUNING, RECALL_SEEDS), strict=True))
+            parts = [*holes, *pool.map(label_commits, clones)]
+        fit(name, [example for part in parts for example in part], [64, 32], 14, 0.03)
+    elif name == "model":
         reader = offline.Reader()
-        parts = (label(*task, reader) for task in product(corpus.TUNING, MODEL_SEEDS))
-        fit("model", [example for part in parts for example in part], [16], 30, 0.3)
+        parts = [label(*task, reader) for task in product(corpus.TUNING, MODEL_SEEDS)]
+        parts += [label_commits(clone, reader) for clone in clones]
+        fit(name, [example for part in parts for example in part], [24], 20, 0.5)
     else:
         sys.exit(__doc__)
 

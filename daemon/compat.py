@@ -34,7 +34,7 @@ MOVED = {
     "assist.brackets": "assist.completion.brackets",
     "assist.buffers": "assist.state.buffers",
     "assist.chat": "assist.features.chat",
-    "assist.completion": "assist.completion.completer",
+    "assist.completion": "assist.completion.completer assist.completion.suggestion",
     "assist.confidence": "assist.completion.confidence",
     "assist.consent": "assist.models.consent",
     "assist.context": "assist.retrieval.context assist.models.tiers",
@@ -43,7 +43,7 @@ MOVED = {
     "assist.database": "assist.memory.database",
     "assist.documents": "assist.state.documents",
     "assist.edit": "assist.features.edit",
-    "assist.endpoint": "assist.models.endpoint",
+    "assist.endpoint": "assist.models.endpoint assist.models.connection",
     "assist.finder": "assist.retrieval.finder",
     "assist.jobs": "assist.features.jobs assist.features.audit",
     "assist.keeper": "assist.models.snapshot_manager",
@@ -154,7 +154,6 @@ MEMBERS = {
     },
     "assist.completion.current_line.Inputs": {"frugal": "on_battery"},
     "assist.completion.decoder.Decoder": {},
-    "assist.completion.predictor.Predictor": {"frugal": "on_battery"},
     "assist.features.jobs.Jobs": {"plan": "_auditor.plan"},
     "assist.features.pipeline.Answer": {"speaker": "model"},
     "assist.features.pipeline.AnswerStream": {
@@ -360,6 +359,14 @@ def _packer() -> dict[str, Any]:
         return *shared, buffers, finder, workspaces, assistant.workspaces
 
     return {"Packer": _built_from("assist.retrieval.packer.Packer", build)}
+
+
+@_adapts("assist.predictor")
+def _predictor() -> dict[str, Any]:
+    def build(recall: Any, trust: Any, indent: int, frugal: bool) -> tuple[Any, ...]:
+        return recall, trust, frugal
+
+    return {"Predictor": _built_from("assist.completion.predictor.Predictor", build)}
 
 
 @_adapts("assist.review")

@@ -17,6 +17,14 @@ PATIENCE_SECONDS = 40
 SOURCE = Path(__file__).parent.parent
 PATIENT = {"PYTHONPATH": str(SOURCE / "tests/faults")}  # see the file there
 FAULTS = PATIENT | {"TEST_FAULTS": "1"}
+# For both editors: functions that differ in a name, the rest of one more, and three alternatives.
+BLOCK = "():\n    rows = sorted(fetch(refund), key=name)\n    return rows"
+BLOCKS = "".join(
+    f"def load_refund{BLOCK}\n\n\n".replace("refund", n) for n in ("bills", "cards", "notes")
+)
+VERBS = "".join(
+    f"server.{v}(config)\nlog({i})\n" for i, v in enumerate(["start", "stop", "reload"] * 2)
+)
 
 
 def write(root, fixture):
@@ -92,3 +100,11 @@ def functions(count, prefix="step"):
         f"def {prefix}_{i}(value):\n    scaled = value * {i}\n    return scaled + {i * 7}\n\n\n"
         for i in range(count)
     )
+
+
+def accepted(editor, place, text, invoked=False):
+    """What the line of `$0` in `text` becomes, once its suggestion is accepted."""
+    line = text.replace("$0", "").split("\n")[place[1]]
+    for item in editor.complete(*place, invoked)[1].result(PATIENCE_SECONDS)["items"][:1]:
+        return line[: place[2]] + item["insertText"] + line[item["range"]["end"]["character"] :]
+    return line

@@ -1,6 +1,8 @@
 """Which brackets and quotes stand open on a line. A guess that needs no grammar."""
 
 import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 
 CLOSERS = {ord(a): ord(b) for a, b in ("()", "[]", "{}", '""', "''", "``")}
 QUOTES = b"\"'`"
@@ -9,9 +11,55 @@ _MARKS = re.compile(rb"""\\.|[][(){}"'`]""")
 
 def expected(text: bytes, stack: bytes = b"") -> bytes:
     """Returns the closing brackets that are still to be typed after `text`, innermost last."""
-    for mark in _MARKS.findall(text):
-        if stack.endswith(mark):
-            stack = stack[:-1]
+    return [(0, stack), *_stacks(text, stack)][-1][1]
+
+
+def openers(text: bytes) -> list[int]:
+    """Where each of the brackets stands that `text` leaves open."""
+    found: list[int] = []
+    for at, stack in _stacks(text, b""):
+        found = [*found, at][: len(stack)]
+    return found
+
+
+def _stacks(text: bytes, stack: bytes) -> Iterator[tuple[int, bytes]]:
+    """Yields the offset of each mark that opens or closes, and the stack after it."""
+    for match in _MARKS.finditer(text):
+        if stack.endswith(mark := match[0]):
+            yield match.start(), (stack := stack[:-1])
         elif mark[0] in CLOSERS and not (stack and stack[-1] in QUOTES):
-            stack += bytes([CLOSERS[mark[0]]])
-    return stack
+            yield match.start(), (stack := stack + bytes([CLOSERS[mark[0]]]))
+
+
+@dataclass(frozen=True)
+class Closers:
+    """The closers that the editor has put after the cursor. A suggestion may take them in."""
+
+    stack: bytes  # as `expected` gives it at the cursor
+    depths: tuple[int, ...]  # each closer's index in `stack`, in the order that they stand
+
+    @classmethod
+    def find(cls, typed: bytes, following: bytes, bare: Collection[int] = ()) -> "Closers | None":
+        """None unless only closers follow. The openers at the offsets `bare` have got none."""
+        stack, left, depths = expected(typed), following.rstrip(), []
+        for depth, at in reversed(list(enumerate(openers(typed)))):
+            if at not in bare and left.startswith(stack[depth : depth + 1]):
+                left = left[1:]
+                depths.append(depth)
+        return cls(stack, tuple(depths)) if depths and not left else None
+
+    def passed(self, text: bytes) -> tuple[int, ...]:
+        """The offsets at which `text` has these closers itself."""
+        found: list[int] = []
+        for at, stack in _stacks(text, self.stack):
+            if len(found) < len(self.depths) and len(stack) == self.depths[len(found)]:
+                found.append(at)
+        return tuple(found)
+
+    def allows(self, text: bytes) -> bool:
+        """Whether `text` adds something, and opens nothing that a closer left over would close."""
+        passed, lowest, stack = self.passed(text), len(self.stack), self.stack
+        for _, stack in _stacks(text, self.stack):
+            lowest = min(lowest, len(stack))
+        is_balanced = len(passed) == len(self.depths) or len(stack) == lowest
+        return is_balanced and len(text.rstrip()) > len(passed)

@@ -16,8 +16,11 @@ import numpy as np
 
 from ...index.query.recall import IS_WORD, Evidence
 from .brackets import QUOTES, expected
+from .evidence import PEAKS, VOTES
+from .sources.context import END
+from .sources.structure import FACTS
 
-RECALL_CANDIDATES, MIXED_CANDIDATES = 6, 4
+RECALL_CANDIDATES, MIXED_CANDIDATES = 8, 5
 
 # The starting weights of the three experts: the mix, recall alone and the model alone.
 FIRST_TRUST = (0.96, 0.02, 0.02)
@@ -25,8 +28,12 @@ LEAST_TRUST = 0.01
 LEARNING_RATE = 0.25  # At 1, which is Bayes' rule, a few bytes could swing the weights.
 UNNAMED_BYTES = 40  # About this many bytes share the probability that no candidate gets.
 
-_KINDS = (b" ", b"\n", b")]}", b"([{", QUOTES, b",", b".", b"_", bytes(range(65, 91)))
-_CLASSES = np.array([IS_WORD, *([byte in kind for byte in range(256)] for kind in _KINDS)], float)
+_KINDS = (b" ", b"\n", b")]}", b"([{", QUOTES, b",", b".", b"_", b";", b":", b"=")
+_RANGES = (range(65, 91), range(48, 58))
+_CLASSES = np.array(
+    [IS_WORD, *([byte in kind for byte in range(256)] for kind in (*_KINDS, *_RANGES))], np.float32
+)
+_ENDS_WORD = (~IS_WORD).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -37,10 +44,13 @@ class Candidates:
 
 def recalled(evidence: Evidence, line: bytes) -> Candidates:
     """`line` is the cursor's line so far, without its indentation."""
-    totals = evidence.votes.sum(1, keepdims=True)
-    values = _best((1 / (totals.T + 0.02) @ evidence.votes)[0], RECALL_CANDIDATES)
-    votes = evidence.votes[:, values]
-    own = [votes / (totals + 1e-4), np.log((votes + 0.03) / (totals - votes + 0.03)) / 4]
+    votes = _filled(evidence.votes, VOTES)
+    totals = votes.sum(1, keepdims=True)
+    support = (1 / (totals.T + 0.02) @ votes)[0]
+    support[: END + 1] = 0
+    values = _best(support, RECALL_CANDIDATES)
+    votes = _chosen(votes, values)
+    own = [votes / (totals + 1e-4), np.log((votes + 0.03) / (abs(totals - votes) + 0.03)) / 4]
     shared = [np.log(totals[:, 0] + 0.03) / 4]
     return Candidates(values, _features(evidence, line, values, own, shared))
 
@@ -59,16 +69,28 @@ def _best(support: np.ndarray, count: int) -> np.ndarray:
     return values[support[values] > 0]
 
 
+def _filled(rows: np.ndarray, count: int) -> np.ndarray:
+    """Recall's evidence can be judged alone, as though the other sources were silent."""
+    return rows if len(rows) == count else np.pad(rows, ((0, count - len(rows)), (0, 0)))
+
+
+def _chosen(rows: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """The columns of the candidates. A vote for the end of the word counts for all that end it."""
+    return rows[:, values] + rows[:, END, None] * _ENDS_WORD[values]
+
+
 def _features(
     evidence: Evidence, line: bytes, values: np.ndarray, own: list[Any], shared: list[Any]
 ) -> np.ndarray:
     """Returns a network's input: each candidate's `own` columns, and the `shared` ones."""
-    stack, word = expected(line), evidence.word
+    stack, word, peaks = expected(line), evidence.word, _filled(evidence.peaks, PEAKS)
     closes = [values == (stack[-1] if stack else -1)]
     in_string = bool(stack) and stack[-1] in QUOTES
     place = [word == 0, word == 1, min(word, 12) / 6, bool(stack), in_string, not line]
-    common = np.concatenate([*shared, evidence.peaks.max(1), place, [min(len(line), 120) / 80]])
-    rows = [*own, evidence.peaks[:, values], _CLASSES[:, values], closes]
+    place += [min(len(line), 120) / 80, *(evidence.facts or [0] * FACTS)]
+    last = _CLASSES[:, line[-1] if line else 0]
+    common = np.concatenate([*shared, peaks.max(1), place, last])
+    rows = [*own, _chosen(peaks, values), _CLASSES[:, values], closes]
     return np.concatenate([*rows, common[:, None].repeat(len(values), 1)], dtype=np.float32).T
 
 

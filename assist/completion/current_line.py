@@ -1,16 +1,26 @@
 """The line being typed. What is known of it holds until something outside it changes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 
 from ...index.query.recall import BUFFER_BYTES, Recall
 from ...index.sources.secrets import redact
 from ...index.storage.segments import flatten
-from ..state.cursor import Cursor, joined
+from ..state.cursor import Cursor, depth_of, joined
+from ..state.edit_log import Edit
+from . import siblings
+from .brackets import Closers, openers
 from .confidence import Trust
+from .evidence import Sources
+from .indentation import Indentation
 from .predictor import Predictor
-from .shaping import indent_unit
+from .shaping import OPENS_BLOCK, indent_unit
+from .sources.context import Context
+from .sources.passages import passages
+from .sources.recent import Recent, recent
 
 STYLE_ROWS = 50  # The indentation is judged from this many rows on each side of the cursor.
+PAIRED_ROWS = 400  # Indentation after a line, and similar blocks, are learned from this many.
 
 # The other open files of the cursor's workspace, by path, most recently used first.
 Others = dict[str, list[str]]
@@ -22,20 +32,47 @@ class Inputs:
     trust: Trust
     repository: bool  # recall looks beyond the current file
     on_battery: bool
+    edits: tuple[Edit, ...] = field(default=(), compare=False)  # Each key changes the last.
+    without: tuple[str, ...] = ()
+    past_closers: bool = False  # The editor lets a suggestion replace what follows the cursor.
 
 
 class CurrentLine:
     def __init__(self, cursor: Cursor, inputs: Inputs) -> None:
         self.cursor = cursor
         self._inputs = (cursor.version, inputs)
-        nearby = cursor.lines[max(0, cursor.row - STYLE_ROWS) : cursor.row + STYLE_ROWS]
-        self.indent_unit = indent_unit(nearby)
-        recall, indent = _recall(cursor, inputs), ord(self.indent_unit[0])
-        self.predictor = Predictor(recall, inputs.trust, indent, inputs.on_battery)
+        self.indent_unit = indent_unit(self._nearby(STYLE_ROWS))
+        self.predictor = Predictor(sources(cursor, inputs), inputs.trust, inputs.on_battery)
+        self._bare: set[int] = set()  # the openers that the editor was seen not to close
 
     @property
     def typed(self) -> bytes:
         return redact(self.cursor.typed).encode()
+
+    @property
+    def closers(self) -> Closers | None:
+        """What follows the cursor, if a suggestion may take it in."""
+        if not self._inputs[1].past_closers:
+            return None
+        return Closers.find(self.cursor.typed.encode(), self.cursor.following.encode(), self._bare)
+
+    @cached_property
+    def indentation(self) -> Indentation:
+        return Indentation(self._nearby(PAIRED_ROWS), self.indent_unit)
+
+    def sibling_line(self, written: list[str]) -> tuple[str, float]:
+        """The line that similar blocks have after `written`, which begin with this line.
+
+        If there are none, it is what they have in this line's place.
+        """
+        lines, row = self.cursor.lines, self.cursor.row
+        top, below = max(0, row - PAIRED_ROWS), lines[row + 1 :][:PAIRED_ROWS]
+        if not (written and OPENS_BLOCK.search(written[0])):
+            depth = depth_of([*written, self.cursor.typed + "."][0])
+            outer = (r for r in range(row - 1, top - 1, -1) if lines[r].strip())
+            start = next((r for r in outer if depth_of(lines[r]) < depth), row)
+            row, written = start, [*lines[start:row], *written]
+        return siblings.next_line(written, [*lines[top:row], *below])
 
     def follow(self, cursor: Cursor, inputs: Inputs) -> bool:
         """Move to `cursor`, if it is on the same line and nothing else has changed."""
@@ -48,24 +85,37 @@ class CurrentLine:
         )
         if same:
             self.cursor = cursor
+            self._note_bare(old)
             self.predictor.observe(self.typed)
         return same
 
+    def _note_bare(self, old: Cursor) -> None:
+        """An editor closes a bracket that is typed, but not one that comes with a suggestion."""
+        typed, new = old.typed.encode(), self.cursor
+        if not new.typed.startswith(old.typed) or len(new.following) > len(old.following):
+            self._bare = {at for at in self._bare if at < len(new.typed.encode()) - 1}
+        else:
+            self._bare |= {at for at in openers(new.typed.encode()) if at >= len(typed)}
 
-def _recall(cursor: Cursor, inputs: Inputs) -> Recall:
+    def _nearby(self, rows: int) -> list[str]:
+        return self.cursor.lines[max(0, self.cursor.row - rows) : self.cursor.row + rows]
+
+
+def sources(cursor: Cursor, inputs: Inputs) -> Sources:
     others, workspace = (inputs.others, cursor.workspace) if inputs.repository else ({}, None)
-
-    def flat(lines: list[str]) -> bytes:
-        return flatten(redact(joined(lines)))
 
     # An open file is read from its buffer if there is room, and its saved text is then hidden.
     hidden, buffers, room = [cursor.path], [], BUFFER_BYTES
     for path, lines in others.items():
         if (size := sum(map(len, lines))) <= room:
             hidden.append(path)
-            buffers.insert(0, flat(lines))
+            buffers.insert(0, flatten(redact(joined(lines))))
             room -= size
-    above = flat(cursor.lines[cursor.rows_above(BUFFER_BYTES) : cursor.row])
-    below = flat(cursor.lines_below(BUFFER_BYTES))
+    above = redact(joined(cursor.lines[cursor.rows_above(BUFFER_BYTES) : cursor.row]))
+    below = redact(joined(cursor.lines_below(BUFFER_BYTES)))
     segments = workspace.recall(cursor.path, list(others), hidden) if workspace else []
-    return Recall(above, below, b"\0\n".join(buffers), segments)
+    flat, opened = flatten(above), b"\0\n".join(buffers)
+    recall = Recall(flat, flatten(below), opened, segments)
+    edited = Recent() if "edits" in inputs.without else recent(inputs.edits, cursor.uri, cursor.row)
+    context = Context(above.encode(), below.encode(), edited, passages(flat, opened, segments))
+    return Sources(recall, context, inputs.without)

@@ -1,9 +1,11 @@
 """One run of predictions against a deadline, and the suggestion that comes of it."""
 
 import asyncio
+import re
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,12 +14,24 @@ from ..models.model import CompletionModel
 from ..settings import Settings
 from . import shaping
 from .current_line import CurrentLine
-from .predictor import NEWLINE
+from .predictor import NEWLINE, Ask
 from .prompt_windows import PromptWindow
 from .shaping import Line
 
 MAX_LINE_BYTES = 160
+PAUSED_BLOCK_CONFIDENCE = 0.1  # A block is offered from this, once there is time to read it.
+FURTHER_LINE_CONFIDENCE = 0.4  # Unasked, each further line must be this likely on its own.
 INVOKED_LINE_CONFIDENCE = 0.05  # A further line less likely than this is left out even on request.
+GOES_ON = 0.75  # the chance that the user writes another line, where no open block calls for one
+SURE_SIBLINGS = 0.5  # From this chance, the line that similar blocks agree on is not predicted.
+ALTERNATIVES, LEAST_RIVAL = 3, 0.01
+
+
+class Text(NamedTuple):
+    """What to insert, which may be nothing, and the confidence in it."""
+
+    text: str = ""
+    confidence: float = 0.0
 
 
 class Decoder:
@@ -29,44 +43,95 @@ class Decoder:
         deadlines: tuple[float, float],
         on_cold: Callable[[PromptWindow], None] | None = None,
     ) -> None:
-        """The model has until the first deadline; recall finishes the answer by the second."""
-        self._current, self._cursor = current, current.cursor
+        """The model has until the first deadline; the other sources finish by the second."""
+        self._current, self._cursor = current, (cursor := current.cursor)
         self._model, self._window, self._on_cold = model, window, on_cold
         self._model_deadline, self._deadline = deadlines
+        self._closers = current.closers
+        above, line = cursor.line_above, cursor.lines[cursor.row]
+        self._indent = shaping.missing_indent(above, line, current.indent_unit)
+        self._typed = current.typed + self._indent.encode()
         self.cached = self.decoded = 0
-        self.modelled = False
+        self.modelled = self._invoked = False
 
-    async def suggest(self, invoked: bool, settings: Settings) -> tuple[str, float]:
-        """The text to insert, which may be empty, and the confidence in it."""
-        cursor, below = self._cursor, self._cursor.line_below
-        current, above = cursor.lines[cursor.row], cursor.line_above
-        indent = shaping.missing_indent(above, current, self._current.indent_unit)
-        typed = self._current.typed + indent.encode()
-        # A user who asked wants the whole line, unless recall would have to invent it.
-        whole = invoked and self._has_model
-        eagerness = 1.0 if invoked else settings.eagerness
-        floor = 0.0 if whole else shaping.threshold(eagerness)
-        line = await self.line(typed, floor)
-        choices = shaping.ends(typed, line.text, cursor.following.encode())
-        end = max(choices, default=0) if whole else shaping.best_end(line, choices, eagerness)
-        if not end:
-            return "", 0.0
-        text, confidence = line.text[:end], line.confidences[end - 1]
-        if line.text == text + b"\n" and not cursor.following.strip():
-            if (typed + text).strip() == below.strip().encode() and not invoked:
-                return "", 0.0
-            if invoked or shaping.starts_empty_block(above, current, below):
-                first, most = typed + text, settings.max_lines
-                more, confidence = await self._block(first, confidence, floor, invoked, most)
-                text += more
-        return indent + text.decode(), confidence
+    async def suggest(self, invoked: bool, settings: Settings) -> Text:
+        if invoked:
+            return next(iter(await self.alternatives(settings)), Text())
+        floor, cursor = shaping.threshold(settings.eagerness), self._cursor
+        line = await self.line(self._typed, floor)
+        found = self._cut(line, shaping.best_end(line, self._ends(line), settings.eagerness))
+        if shaping.starts_empty_block(
+            cursor.line_above, cursor.lines[cursor.row], cursor.line_below
+        ):
+            return await self.block(found, floor, floor, settings.max_lines)
+        return found
+
+    async def whole_line(self, shown: Text, settings: Settings) -> Text:
+        """Returns `shown`, the text on show, with as much of its line as is worth reading."""
+        start = shown.text.removeprefix(self._indent).encode()
+        floor = shaping.threshold(settings.eagerness, shaping.PAUSED)
+        if b"\n" in start:
+            return shown
+        sibling, sure = self._current.sibling_line([])
+        whole = sibling.lstrip("\n").encode() + b"\n"
+        if sure >= SURE_SIBLINGS and whole.startswith(self._typed + start):
+            rest = whole[len(self._typed) :]
+            line = Line(rest, [sure] * len(rest))
+        else:
+            line = await self._after(start, shown.confidence if start else 1.0, floor)
+        ends = self._ends(line)
+        is_whole = line.text.endswith(b"\n") and len(line.text) - 1 in ends
+        if not is_whole or line.confidences[-1] < floor:
+            ends = [shaping.best_end(line, ends, settings.eagerness, shaping.PAUSED)]
+        found = self._cut(line, ends[-1])
+        return found if len(found.text) > len(shown.text) else shown
+
+    async def alternatives(self, settings: Settings) -> list[Text]:
+        """The best line with its block, then lines that part from it where it is least sure."""
+        # A user who asked wants the whole line, unless it would have to be made up without a model.
+        self._invoked = True
+        floor = 0.0 if self._has_model else INVOKED_LINE_CONFIDENCE
+        lines, found = [await self.line(self._typed, floor)], list[Text]()
+        forks = await self._forks(lines[0])
+        while lines and len(found) < ALTERNATIVES:
+            ends = self._ends(line := lines.pop())
+            if (text := self._cut(line, max(ends, default=0))).text and self._is_new(
+                text.text, found
+            ):
+                found.append(text)
+            if forks and len(found) < ALTERNATIVES:
+                chance, start = forks.pop()
+                lines.append(await self._after(start, chance, floor))
+        if found:
+            found[0] = await self.block(found[0], INVOKED_LINE_CONFIDENCE, 0, settings.max_lines)
+        return found
+
+    async def block(self, start: Text, each: float, together: float, most: int) -> Text:
+        """Adds lines to `start`, if it ends its line. They must be likely `each` and `together`."""
+        text, confidence = start
+        while text and text.count("\n") + 1 < most and self._leaves_nothing(text):
+            typed = self._current.typed + text.encode()
+            ending = await self._current.predictor.step(typed, self._asker)
+            lines = typed.decode().split("\n")
+            chance = 1.0 if shaping.is_open(lines) else GOES_ON
+            if ending.byte != NEWLINE:
+                break
+            more, sure = self._current.sibling_line(lines)
+            if sure < SURE_SIBLINGS:
+                more, sure = await self._next_line(typed, each)
+            chance *= sure * ending.probability
+            belongs = shaping.continues_block(lines, more.lstrip("\n"), self._cursor.line_below)
+            if not belongs or chance < each or confidence * chance < together:
+                break
+            text, confidence = text + more, confidence * chance
+        return Text(text, confidence)
 
     async def line(self, text: bytes, floor: float, confidence: float = 1.0) -> Line:
         """Predict from `text` to the end of its line, or until confidence falls below `floor`."""
         predictor, predicted, confidences = self._current.predictor, b"", []
         while len(predicted) < MAX_LINE_BYTES and time.monotonic() < self._deadline:
             computed = predictor.computed
-            step = await predictor.step(text + predicted, self._ask if self._has_model else None)
+            step = await predictor.step(text + predicted, self._asker, self._invoked)
             confidence *= step.probability
             predicted += bytes([step.byte])
             confidences.append(confidence)
@@ -81,22 +146,60 @@ class Decoder:
     def _has_model(self) -> bool:
         return bool(self._window and self._window.warm) and time.monotonic() < self._model_deadline
 
-    async def _block(
-        self, first: bytes, confidence: float, floor: float, invoked: bool, most: int
-    ) -> tuple[bytes, float]:
-        """Predicts further lines. Unasked, they must be likely together; on request, each alone."""
-        more = b""
-        while self._has_model and more.count(b"\n") + 1 < most:
-            so_far, least = (1.0, INVOKED_LINE_CONFIDENCE) if invoked else (confidence, floor)
-            line = await self.line(first + more + b"\n", least, so_far)
-            new, lines = line.text[:-1], (first + more).decode().split("\n")
-            clean = line.text.endswith(b"\n") and len(new) in shaping.ends(b"", line.text, b"")
-            below = self._cursor.line_below
-            if not (clean and shaping.continues_block(lines, new.decode(), below)):
-                break
-            more += b"\n" + new
-            confidence *= line.confidences[-1] / so_far
-        return more, confidence
+    @property
+    def _asker(self) -> Ask | None:
+        return self._ask if self._has_model else None
+
+    def _ends(self, line: Line) -> list[int]:
+        return shaping.ends(self._typed, line.text, self._cursor.following.encode(), self._closers)
+
+    def _cut(self, line: Line, end: int) -> Text:
+        text = self._indent + line.text[:end].decode()
+        if not end or shaping.repeats(self._cursor.typed + text, self._cursor.line_below):
+            return Text()
+        return Text(text, line.confidences[end - 1])
+
+    def _is_new(self, text: str, others: list[Text]) -> bool:
+        cursor = self._cursor
+        neighbours = (cursor.line_above, cursor.line_below) * (not cursor.typed.strip())
+        is_copy = any(line.startswith(cursor.typed + text) for line in neighbours)
+        is_part = any(text.startswith(other) or other.startswith(text) for other, _ in others)
+        return not is_copy and not is_part
+
+    def _leaves_nothing(self, text: str) -> bool:
+        """Whether nothing would follow `text` on its line."""
+        passed = self._closers.passed(text.encode()) if self._closers else ()
+        return not self._cursor.following[len(passed) :].strip()
+
+    async def _after(self, start: bytes, confidence: float, floor: float) -> Line:
+        """The cursor's line, given that it goes on with `start`."""
+        rest = await self.line(self._typed + start, floor, confidence)
+        return Line(start + rest.text, [confidence] * len(start) + rest.confidences)
+
+    async def _forks(self, line: Line) -> list[tuple[float, bytes]]:
+        """Other starts that the line might have, with their chances. The likeliest comes last."""
+        forks: list[tuple[float, bytes]] = []
+        for end, so_far in enumerate([1.0, *line.confidences][: len(line.text)]):
+            step = await self._current.predictor.step(self._typed + line.text[:end], None)
+            rivals = ((byte, p) for byte, p in step.rivals if p >= LEAST_RIVAL and byte != NEWLINE)
+            forks += [(so_far * p, line.text[:end] + bytes([byte])) for byte, p in rivals]
+        return sorted(forks)[-2 * ALTERNATIVES :]
+
+    async def _next_line(self, typed: bytes, floor: float) -> Text:
+        """The line after `typed`, with the line ends and the indentation that lead to it."""
+        indentation, previous = self._current.indentation, typed.decode().rpartition("\n")[2]
+        # The model reads the indentation before the line, so it is guessed from the line's start.
+        guess = b""
+        while len(guess) < 12 and not re.search(rb"\W", guess):
+            guess += bytes([(await self._current.predictor.step(typed + b"\n" + guess, None)).byte])
+        lead, _ = indentation.lead(previous, guess.decode(errors="ignore"))
+        line = await self.line(typed + lead.encode(), floor)
+        if not line.text.endswith(b"\n") or len(line.text) - 1 not in shaping.ends(
+            b"", line.text, b""
+        ):
+            return Text()
+        lead, chance = indentation.lead(previous, new := line.text[:-1].decode())
+        return Text(lead + new, chance * line.confidences[-2])
 
     async def _ask(self, text: bytes) -> np.ndarray | None:
         window = self._window

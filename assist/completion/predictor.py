@@ -7,11 +7,13 @@ import numpy as np
 
 from ...index.query.recall import Recall
 from .confidence import Trust, judge, mixed, recalled
+from .evidence import Sources
 
 NEWLINE, SPACE, TAB = b"\n \t"
-SURE = 0.99  # The model is not asked where recall alone is this sure.
-BATTERY_SURE = 0.8  # On battery, it is asked still less often.
+SURE = 0.99  # The model is not asked where the other sources are this sure.
+BATTERY_SURE = 0.8  # On battery, it is asked still less often, unless the user has asked.
 REMEMBERED = 4096
+RIVALS = 2
 
 # The model's odds for the byte after some text of the line, or None if they cannot be had in time.
 Ask = Callable[[bytes], Awaitable[np.ndarray | None]]
@@ -22,26 +24,26 @@ class Step:
     byte: int
     probability: float
     modelled: bool
+    rivals: tuple[tuple[int, float], ...] = ()  # the next likeliest bytes, with their probabilities
 
 
 class Predictor:
-    def __init__(self, recall: Recall, trust: Trust, indent: int, on_battery: bool) -> None:
-        """`indent` is the byte that the file indents with."""
-        self._recall, self._trust, self._indent = recall, trust, indent
+    def __init__(self, recall: Sources | Recall, trust: Trust, on_battery: bool) -> None:
+        self._sources, self._trust = recall, trust
         self._sure = BATTERY_SURE if on_battery else SURE
         self._steps: dict[bytes, Step] = {}
         self._unchecked: dict[bytes, np.ndarray] = {}
         self.computed = 0
 
-    async def step(self, text: bytes, ask: Ask | None) -> Step:
+    async def step(self, text: bytes, ask: Ask | None, invoked: bool = False) -> Step:
         """The likeliest byte after `text`, which starts where the cursor's line does."""
-        known = self._steps.get(text)
-        if known and (known.modelled or known.probability >= self._sure or not ask):
+        known, sure = self._steps.get(text), SURE if invoked else self._sure
+        if known and (known.modelled or known.probability >= sure or not ask):
             return known
         if len(self._steps) > REMEMBERED:
             self.forget()
         self.computed += 1
-        step = self._steps[text] = await self._predict(text, ask)
+        step = self._steps[text] = await self._predict(text, ask, sure)
         return step
 
     def forget(self) -> None:
@@ -54,33 +56,24 @@ class Predictor:
             if (experts := self._unchecked.pop(line[:end], None)) is not None:
                 self._trust.learn(experts, byte)
 
-    async def _predict(self, text: bytes, ask: Ask | None) -> Step:
-        lines = [line.lstrip() for line in text.split(b"\n")]
-        line = lines[-1]
-        evidence = self._recall.evidence(b"\n".join(lines))
+    async def _predict(self, text: bytes, ask: Ask | None, sure: float) -> Step:
+        line, evidence = text.rpartition(b"\n")[2].lstrip(), self._sources.evidence(text)
         recall = judge("recall", recalled(evidence, line))
-        # The editor indents the cursor's line, but only the model can indent a further line.
-        indenting = not line and len(lines) > 1
-        odds = await ask(text) if ask and (indenting or recall.max() < self._sure) else None
-        if odds is None:
-            return Step(NEWLINE, 0, False) if indenting else _best(recall, False)
-        if indenting and (blank := self._blank(odds)):
-            return blank
+        if not ask or recall.max() >= sure or (odds := await ask(text)) is None:
+            return _best(recall, False)
         odds = normalise(odds, line)
         mix = judge("model", mixed(evidence, line, recall, odds))
         self._unchecked[text] = experts = np.array([mix, recall, odds])
         return _best(self._trust.blend(experts), True)
 
-    def _blank(self, odds: np.ndarray) -> Step | None:
-        indent, newline = float(odds[SPACE] + odds[TAB]), float(odds[NEWLINE] + odds[0])
-        if max(indent, newline) < 0.5:
-            return None
-        return Step(self._indent if indent > newline else NEWLINE, max(indent, newline), True)
-
 
 def _best(probabilities: np.ndarray, modelled: bool) -> Step:
-    byte = int(probabilities.argmax()) or NEWLINE  # with no candidate at all, the line ends
-    return Step(byte, float(probabilities[byte]), modelled)
+    ranked = [
+        (int(byte), float(probabilities[byte])) for byte in np.argsort(-probabilities)[: 1 + RIVALS]
+    ]
+    byte, probability = ranked[0]
+    # With no candidate at all, the line ends.
+    return Step(byte if probability else NEWLINE, probability, modelled, tuple(ranked[1:]))
 
 
 def normalise(odds: np.ndarray, line: bytes) -> np.ndarray:

@@ -5,17 +5,16 @@ import statistics
 from dataclasses import dataclass
 from itertools import pairwise
 
-from ...index.query.recall import IS_WORD
 from ..state.cursor import depth_of
-from .brackets import expected
+from .brackets import Closers, expected
 
-# A right suggestion is worth its length, and a wrong one costs a distraction, in characters.
-DISTRACTION = 5.0
-LEAST_ODDS = 1.7  # However long a suggestion is, its odds of being right must be at least this.
 EAGERNESS_RANGE = 6.0  # Eagerness 0 multiplies the cost and the odds by this, and 1 divides them.
-SHORTEST = 2  # Accepting a single character would save no keystroke.
+GLANCE = 2  # characters
 
 WORD = re.compile(r"\w")
+# A suggestion may end between the parts of a name, as after `get_` or the `get` of `getUser`.
+INSIDE_WORD = re.compile(rb"(?!_[^_]|[a-z][A-Z])[\w\x80-\xff]{2}")
+NEXT_WORD = re.compile(rb"\W*\w*")
 LOOP = re.compile(rb"(\S.{1,29}?)\1{3}")
 OPENS_BLOCK = re.compile(r"([:{(\[]|=>|\bdo|\bthen)\s*$")
 CLOSES_BLOCK = re.compile(r"\s*([)}\]]|end\b)")
@@ -29,9 +28,28 @@ class Line:
     confidences: list[float]  # Each is the chance that the text is right up to that byte.
 
 
-def threshold(eagerness: float) -> float:
+@dataclass(frozen=True)
+class Reader:
+    """What makes a suggestion worth showing. A right one is worth its length, less a glance."""
+
+    distraction: float  # A wrong one costs this many characters each time that it is read.
+    least_odds: float  # However long it is, its odds of being right must be at least this.
+    shortest: int  # Reading and taking fewer characters is no quicker than typing them.
+
+
+DISTRACTION, LEAST_ODDS, SHORTEST = 10.0, 1.7, 3
+TYPING = Reader(DISTRACTION, LEAST_ODDS, SHORTEST)
+PAUSED = Reader(1.5, 0.18, 4)  # Someone who has stopped to think has time to read a guess.
+
+
+def threshold(eagerness: float, reader: Reader = TYPING) -> float:
     """The confidence below which nothing is shown."""
-    odds = LEAST_ODDS * _caution(eagerness)
+    return eased(reader.least_odds / (1 + reader.least_odds), eagerness)
+
+
+def eased(confidence: float, eagerness: float) -> float:
+    """A least confidence that is meant for the usual eagerness, at this one."""
+    odds = confidence / (1 - confidence) * _caution(eagerness)
     return odds / (1 + odds)
 
 
@@ -39,7 +57,7 @@ def _caution(eagerness: float) -> float:
     return EAGERNESS_RANGE ** (1 - 2 * eagerness)
 
 
-def ends(typed: bytes, text: bytes, following: bytes) -> list[int]:
+def ends(typed: bytes, text: bytes, following: bytes, closers: Closers | None = None) -> list[int]:
     """The lengths at which `text`, a line's prediction, makes a clean insertion."""
     limit = len(text) - 1
     if loop := LOOP.search(text):
@@ -48,20 +66,28 @@ def ends(typed: bytes, text: bytes, following: bytes) -> list[int]:
         text[:limit].decode()
     except UnicodeDecodeError as error:
         limit = error.start
-    inside_word = (IS_WORD[a] and IS_WORD[b] for a, b in pairwise(text[: limit + 1]))
-    found = [end for end, inside in enumerate(inside_word, 1) if not inside and text[:end].strip()]
+    found = [end for end in range(1, limit + 1) if not INSIDE_WORD.match(text, end - 1)]
+    found = [end for end in found if text[:end].strip()]
+    if closers:
+        return [end for end in found if closers.allows(text[:end])]
     return _before(following.strip(), typed, text, found) if following.strip() else found
 
 
-def best_end(line: Line, choices: list[int], eagerness: float) -> int:
+def best_end(line: Line, choices: list[int], eagerness: float, reader: Reader = TYPING) -> int:
     """The length that is worth most, or 0 if none is worth showing."""
+    reached = [1.0, *line.confidences]
+    starts = [word.start() for word in NEXT_WORD.finditer(line.text)]
 
     def worth(end: int) -> float:
-        right = line.confidences[end - 1]
-        return right * end - (1 - right) * DISTRACTION * _caution(eagerness)
+        # What is left of a wrong suggestion is read again after each of its right words.
+        readings = sum(reached[start] - reached[end] for start in starts if start < end)
+        return reached[end] * (end - GLANCE) - readings * reader.distraction * _caution(eagerness)
 
-    likely = (end for end in choices if line.confidences[end - 1] >= threshold(eagerness))
-    best = max((end for end in likely if end >= SHORTEST), key=worth, default=0)
+    floor = threshold(eagerness, reader)
+    likely = [end for end in choices if reached[end] >= floor and end >= reader.shortest]
+    if likely and line.text[max(likely) :] == b"\n":
+        return max(likely)  # A whole line spares the user the next suggestion.
+    best = max(likely, key=worth, default=0)
     return best if best and worth(best) > 0 else 0
 
 
@@ -102,16 +128,30 @@ def starts_empty_block(previous: str, line: str, following: str) -> bool:
     return opens and depth_of(following) <= depth_of(previous)
 
 
+def repeats(line: str, other: str) -> bool:
+    """Closers at two depths are two lines. Any other line is the same at any depth."""
+    return line.rstrip() == other.rstrip() or (
+        bool(WORD.search(line)) and line.strip() == other.strip()
+    )
+
+
+def is_open(lines: list[str]) -> bool:
+    """Whether `lines` end inside a block that they begin."""
+    return bool(OPENS_BLOCK.search(lines[-1])) or depth_of(lines[-1]) > depth_of(lines[0])
+
+
 def continues_block(lines: list[str], new: str, following: str) -> bool:
     """Whether `new` belongs after `lines`, the cursor's and those suggested under it.
 
     `following` is the buffer's next line that is not blank.
     """
-    if not new.strip() or new.rstrip() == following.rstrip() or new in lines[-2:]:
+    depth, first, closes = depth_of(new), depth_of(lines[0]), bool(CLOSES_BLOCK.match(new))
+    if not new.strip() or repeats(new, following) or new in lines[-2:]:
         return False
-    depth, first = depth_of(new), depth_of(lines[0])
+    if depth < first:  # It may close a block that the buffer has left open.
+        return closes and depth >= depth_of(following) + bool(CLOSES_BLOCK.match(following))
+    if depth_of(lines[-1]) < first:
+        return False
     if not OPENS_BLOCK.search(lines[0]):
-        return depth >= first
-    if len(lines) > 1 and depth_of(lines[-1]) <= first:
-        return False
-    return depth > first or (depth == first and CLOSES_BLOCK.match(new) is not None)
+        return True
+    return is_open(lines) and (depth > first or closes)

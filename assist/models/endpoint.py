@@ -2,14 +2,13 @@
 
 import asyncio
 import json
-import os
 import re
 import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from email.utils import parsedate_to_datetime
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 from ...kvcache.dialogue import Dialogue
@@ -18,6 +17,7 @@ from ..interfaces import Refused
 from ..settings import Endpoint
 from ..state.workspace import Workspace
 from .chat_backends import Generation, GenerationOptions, no_answer
+from .connection import connect, key_refused
 from .reasoning import Reply
 from .tiers import Count
 
@@ -27,7 +27,6 @@ if TYPE_CHECKING:
 ATTEMPTS = 4
 RETRIED = (408, 429, 500, 502, 503, 504, 529)
 FIRST_WAIT, LONGEST_WAIT = 0.5, 60.0  # seconds
-CONNECT_SECONDS = 10
 MAX_ERROR_BYTES = 4096
 THINKING_TOKENS = 8192  # A reasoning model may think for this long, besides its answer's tokens.
 OPTIONAL_FIELDS = ("max_tokens", "temperature", "stream_options")
@@ -105,18 +104,11 @@ class EndpointBackend:
         return {name: value for name, value in body.items() if name not in habits.refused}
 
     async def _ask(self, body: dict[str, Any], options: GenerationOptions) -> Generation:
-        httpx2 = await asyncio.to_thread(__import__, "httpx2")
+        client = await connect(self._endpoint)
+        import httpx2
+
         url, seconds = self._endpoint.url.rstrip("/"), self._endpoint.timeout
-        try:
-            is_secure = url.lower().startswith("https")
-            verify = await asyncio.to_thread(httpx2.create_ssl_context, trust_env=is_secure)
-        except OSError as error:
-            raise Refused(f"Cannot read the certificates of SSL_CERT_FILE: {error}") from error
-        # Neither a proxy nor a redirect may take the code anywhere but the address given.
-        timeout = httpx2.Timeout(seconds, connect=CONNECT_SECONDS)
-        connect = partial(httpx2.AsyncClient, timeout=timeout, verify=verify, trust_env=False)
-        client, headers = await asyncio.to_thread(connect), self._headers()
-        request = client.stream("POST", f"{url}/chat/completions", json=body, headers=headers)
+        request = client.stream("POST", f"{url}/chat/completions", json=body)
         try:
             async with client, request as response:
                 if response.status_code != 200:
@@ -133,21 +125,10 @@ class EndpointBackend:
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
             raise Refused(f"The request to {url} failed ({type(error).__name__}).") from error
 
-    def _headers(self) -> dict[str, str]:
-        if not (variable := self._endpoint.key_variable):
-            return {}
-        key = os.environ.get(variable, "").strip()
-        if not key or not (key.isascii() and key.isprintable()):
-            remedy = "Set it, then run `warmline stop`."
-            raise Refused(f"{variable} holds no key for the daemon. {remedy}")
-        return {"Authorization": f"Bearer {key}"}
-
     async def _refusal(self, response: "httpx2.Response", body: dict[str, Any]) -> Exception:
         url, status = self._endpoint.url, response.status_code
-        if status in (401, 403):  # its message may quote the key
-            variable = self._endpoint.key_variable
-            remedy = f"Check {variable}." if variable else "Set key_variable in config.toml."
-            return Refused(f"{url} refused the key (HTTP {status}). {remedy}")
+        if status in (401, 403):
+            return key_refused(self._endpoint, status)
         said = (await anext(response.aiter_bytes(), b""))[:MAX_ERROR_BYTES].decode(errors="replace")
         with suppress(ValueError, KeyError, TypeError):
             said = str(json.loads(said)["error"]["message"])

@@ -12,6 +12,7 @@ from ...index.sources.secrets import is_secret_file
 from ..interfaces import Refused
 from .cursor import Cursor
 from .documents import Document, Point
+from .edit_log import Edit, EditLog
 from .workspace import Workspace
 
 MAX_BUFFER = 8 * 2**20  # characters; a larger buffer is followed, but never read
@@ -31,6 +32,7 @@ class _Open:
     file: Path | None  # None for a buffer that has never been saved
     is_secret: bool  # This goes by its name, and by the name of any file that it links to.
     is_view: bool  # it shows a part or a revision of `file`, and so does not take its place
+    logged: list[str]  # its lines, as the log of edits last saw them
     used: float = field(default_factory=time.monotonic)
     place: Place | None = None
 
@@ -41,13 +43,37 @@ class Buffers:
         self._open: dict[str, _Open] = {}  # by URI, least recently used first
         self._focus: tuple[str, int] = ("", 0)  # a URI and a row
         self._related: Related = ()
+        self._log = EditLog()
+        self._edited: dict[str, Place] = {}  # where each logged file lies, even once it is closed
 
     def __len__(self) -> int:
         return len(self._open)
 
     def open(self, document: Document, file: Path | None, is_view: bool = False) -> None:
         names = (str(file), os.path.realpath(file)) if file else ()
-        self._open[document.uri] = _Open(document, file, any(map(is_secret_file, names)), is_view)
+        is_secret = any(map(is_secret_file, names))
+        self._open[document.uri] = _Open(document, file, is_secret, is_view, document.lines)
+
+    def edited(self, uri: str) -> None:
+        entry = self._open[uri]
+        old, entry.logged = entry.logged, entry.document.lines
+        # A few lines from the middle of a private key would not be recognised as a secret.
+        if self.refusal(uri) or any(
+            "PRIVATE KEY" in "\n".join(text) for text in (old, entry.logged)
+        ):
+            return
+        self._edited[uri] = self.place(uri)
+        self._log.record(uri, old, entry.logged)
+
+    def edits(self, uri: str) -> tuple[Edit, ...]:
+        """Returns the latest edits of this buffer, and of the readable files of its workspace."""
+        own, logged = self.place(uri)[0], {edit.uri for edit in self._log.edits}
+        self._edited = {other: self._edited[other] for other in logged}
+        places = self._edited.items()
+        wanted = {
+            other for other, (w, path) in places if own and w is own and not _refusal(w, path)
+        }
+        return tuple(edit for edit in self._log.edits if edit.uri == uri or edit.uri in wanted)
 
     def file_of(self, uri: str) -> Place:
         """Like `place`, except that a diff or a notebook cell belongs to no workspace."""
@@ -105,13 +131,7 @@ class Buffers:
             return "secret"
         if entry.document.size > MAX_BUFFER:
             return "too large"
-        if workspace and not workspace.ignore:
-            return "ignored"  # The ignore rules have not been read yet, so assume the worst.
-        try:
-            check_name(path, workspace and workspace.ignore)
-        except Skipped as reason:
-            return str(reason)
-        return ""
+        return _refusal(workspace, path)
 
     async def require(self, uri: str) -> None:
         """Raises unless the user may put this buffer in a prompt by selecting it."""
@@ -141,3 +161,13 @@ class Buffers:
             text, focused = document.text[: MAX_FILE_BYTES + 1], document.uri == uri
             found.append(Buffer(root, path, text, idle, row if focused else None, related))
         return found
+
+
+def _refusal(workspace: Workspace | None, path: str) -> str:
+    if workspace and not workspace.ignore:
+        return "ignored"  # The ignore rules have not been read yet, so assume the worst.
+    try:
+        check_name(path, workspace and workspace.ignore)
+    except Skipped as reason:
+        return str(reason)
+    return ""

@@ -36,6 +36,7 @@ class Editor(Client):
         self.capabilities: dict[str, Any] = {}
         self.warnings: list[str] = []
         self.deltas: list[dict[str, str]] = []
+        self.growths: list[str] = []  # the URI of each suggestion that has grown
         self.questions: list[str] = []
         self.answer: str | None = None  # to each of them
         self.on_notification, self.on_request = self._notified, self._asked
@@ -72,6 +73,8 @@ class Editor(Client):
             self.warnings.append(params["message"])
         elif method == "warmline/chatDelta":
             self.deltas.append(params)
+        elif method == "warmline/didGrowCompletion":
+            self.growths.append(params["textDocument"]["uri"])
 
 
 class Daemon:

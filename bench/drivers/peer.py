@@ -11,6 +11,10 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from warmline.assist.state.documents import Document, Point
+from warmline.daemon.replay.line import Offer
+from warmline.daemon.replay.typist import Position
+
 from ..support.holes import Hole
 from .harness import cpu_seconds
 
@@ -61,8 +65,14 @@ class Peer:
         self._reply: Future[str] = Future()
 
     def open(self, hole: Hole, typed: str) -> None:
-        self._text = "".join(hole.before.splitlines(keepends=True)[-WINDOW_LINES:]) + typed
-        self._in_flight.submit(self._complete, self._text)
+        self.warm("".join(hole.before.splitlines(keepends=True)[-WINDOW_LINES:]) + typed)
+
+    def warm(self, text: str) -> None:
+        self._text = text
+        self._in_flight.submit(self._complete, text)
+
+    def move(self, text: str) -> None:
+        self._text = text
 
     def insert(self, text: str) -> None:
         self._text += text
@@ -94,3 +104,44 @@ class Peer:
             reply = self._server.call("/completion", prompt=text, cache_prompt=True, **options)
             self._predicted = text + reply["content"]
         return self._rest(text)
+
+
+class PeerEditor:
+    """The peer, for the commit replay."""
+
+    def __init__(self, server: LlamaServer) -> None:
+        self._peer, self._document, self._top = Peer(server), Document("", "", ""), 0
+        self.give_up = self._peer.give_up
+
+    def open(self, file: Path, text: str) -> None:
+        self._document.replace(text)
+
+    def replace(self, start: Position, end: Position, text: str) -> None:
+        lines = self._document.lines
+        last = Point(len(lines) - 1, len(lines[-1]))
+        self._document.replace(
+            text, tuple(last if at[0] > last.row else Point(*at) for at in (start, end))
+        )
+
+    def focus(self, row: int) -> None:
+        self._top = max(0, row - WINDOW_LINES)
+        self._peer.warm(self._before((row, 0)))
+
+    def ask(self, at: Position) -> Future[Offer]:
+        self._peer.move(self._before(at))
+        offer = Future[Offer]()
+        reply = self._peer.ask()
+        reply.add_done_callback(
+            lambda _: reply.cancelled() or offer.set_result(Offer(reply.result()))
+        )
+        return offer
+
+    def catch_up(self, checkout: bool) -> None:
+        """It reads no files."""
+
+    def close(self, file: Path) -> None:
+        self._peer.close()
+
+    def _before(self, at: Position) -> str:
+        lines = self._document.lines
+        return "\n".join([*lines[self._top : at[0]], lines[at[0]][: at[1]]])

@@ -1,29 +1,36 @@
-"""The predictor's inputs for a set of holes, without a daemon and without real time."""
+"""The predictor's inputs for holes and for real commits, without a daemon and without real time."""
 
 import random
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from warmline.assist.completion import prompt_windows, working_set
+from warmline.assist.completion.confidence import Trust
+from warmline.assist.completion.current_line import Inputs, sources
+from warmline.assist.completion.evidence import SOURCES, Sources
+from warmline.assist.completion.sources.imports import IMPORT
 from warmline.assist.retrieval.finder import WORKING_SET_HITS
-from warmline.assist.state.cursor import Cursor, joined
+from warmline.assist.state.cursor import Cursor
 from warmline.daemon.config import folders
 from warmline.index.indexer import Indexer, Options
 from warmline.index.messages import Query
-from warmline.index.query.recall import Recall, file_weights
-from warmline.index.storage.segments import Segment, flatten, write_segment
+from warmline.index.sources import git
+from warmline.index.storage.segments import Segment, write_segment
 from warmline.kvcache import host
 from warmline.kvcache.prompt import Stable
 from warmline.kvcache.service import ModelHost
 
-from . import corpus, holes
+from . import corpus, holes, written
 
 SHORT_SHARE = 0.25  # of lines, for which the model has only the short prompt
+FURTHER_SHARE = 0.15  # of lines, which are predicted as the second line of a suggestion
+ALONE_SHARE = 0.4  # of lines, which are also typed in a short file with no repository
+WITHOUT_SHARE = 0.03  # of lines for each source, which is then switched off
 
 
 @dataclass(frozen=True)
@@ -31,8 +38,10 @@ class Case:
     """One line to be typed."""
 
     line: bytes
-    recall: Recall
+    recall: Sources
     odds: Callable[[bytes], np.ndarray] | None
+    lead: bytes = b""  # the line before, if `recall` was made for that one
+    typed: range | None = None  # the columns to predict, if not all with the line's end
 
     @property
     def indent(self) -> int:
@@ -94,7 +103,7 @@ def cases(
     with indexed(package, count, seed, wanted) as (root, cut, indexer):
         files = sorted(str(path.relative_to(root)) for path in root.rglob("*") if path.is_file())
         texts = ((path, (root / path).read_text(encoding="utf-8")) for path in files)
-        segment = Segment(write_segment(root.parent, texts))
+        parent = written.Parent(Segment(write_segment(root.parent, texts)))
         for hole in cut:
             path = str(hole.path.relative_to(root))
             below = [] if varied and rng.random() < 0.25 else hole.after.split("\n")
@@ -102,14 +111,62 @@ def cases(
             before = hole.before.split("\n")[:-1]
             if varied and rng.random() < 0.6:
                 before, below = before[-rng.randint(1, 25) :], below[: rng.randint(0, 10)]
-            segments = [] if alone else [(segment, file_weights(segment, path, {}, [path]))]
+            inputs = Inputs({}, Trust(), not alone, False)
             window, short = None, varied or rng.random() < SHORT_SHARE
             for i, line in enumerate(hole.lines):
                 above, indent = (
                     [*before, *hole.lines[:i]],
                     holes.indentation(line),
                 )
-                cursor = Cursor("", None, path, [*above, indent, *below], len(above), len(indent))
-                recall = Recall(flatten(joined(above)), flatten(joined(below)), b"", segments)
+                cursor = Cursor("", parent, path, [*above, indent, *below], len(above), len(indent))
                 window = window or (reader and reader.window(indexer, root, cursor, short))
-                yield Case(line.encode(), recall, reader and reader.odds(window, cursor))
+                yield Case(
+                    line.encode(), sources(cursor, inputs), reader and reader.odds(window, cursor)
+                )
+
+
+def commit_cases(
+    clone: Path, count: int, seed: int, run: int, reader: Reader | None = None
+) -> Iterator[Case]:
+    """`run` characters are typed in each of two files of `count` commits."""
+    rng, last, window = random.Random(seed), None, None
+    with tempfile.TemporaryDirectory() as scratch:
+        root, folder = Path(scratch, clone.name), Path(scratch)
+        indexer = Indexer(lambda *event: None, folder, folder, Options())
+        for one in written.lines(clone, count, seed, run, follow_ups=not reader):
+            cursor, odds = one.cursor, None
+            is_same_file = last and (last.commit, last.cursor.path) == (one.commit, cursor.path)
+            if reader:
+                if not last or last.commit != one.commit:
+                    git.check_out_parent(clone, one.commit, root)
+                    last or indexer.open(root)
+                    while indexer.update(root, rescan=True).counts.unread:
+                        pass
+                if not (is_same_file and window.covers(cursor)):
+                    window = reader.window(indexer, root, cursor, rng.random() < SHORT_SHARE)
+                odds = reader.odds(window, cursor)
+            is_further = (
+                is_same_file
+                and last.is_whole
+                and one.is_whole
+                and last.cursor.row + 1 == cursor.row
+            )
+            start = last if is_further and rng.random() < FURTHER_SHARE else one
+            without = tuple(name for name in ("edits", *SOURCES) if rng.random() < WITHOUT_SHARE)
+            found = sources(start.cursor, replace(start.inputs, without=without))
+            lead = b"" if start is one else start.line + b"\n"
+            typed = range(cursor.column, len(one.line) + one.is_whole)
+            yield Case(one.line, found, odds, lead, typed)
+            if not reader and rng.random() < ALONE_SHARE:
+                yield Case(one.line, _alone(one, rng), None, typed=typed)
+            last = one
+        if reader and last:
+            indexer.close(root)
+
+
+def _alone(one: written.Written, rng: random.Random) -> Sources:
+    cursor, is_import = one.cursor, IMPORT.match(one.line)
+    top = max(0, cursor.row - rng.randint(3, 40))
+    lines = cursor.lines[top : cursor.row + 1 + rng.randint(0, 200 if is_import else 12)]
+    short = replace(cursor, lines=lines, row=cursor.row - top)
+    return sources(short, Inputs({}, Trust(), False, False))

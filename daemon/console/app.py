@@ -15,7 +15,7 @@ from ...lsp.address import DAEMON_COMMAND, VERSION, Unreachable, address
 from ...lsp.forwarder import forward
 from .. import lock
 from ..config import folders, load_settings
-from . import chat, display, memory, setup
+from . import bench, chat, display, memory, setup
 from .common import OPTIONS, POLL_SECONDS, AsJson, connected, print_json, reporting, workspace
 
 STATUS_SECONDS = 1
@@ -26,6 +26,7 @@ models_app = typer.Typer(help="List, download and import language models.", **OP
 app.add_typer(models_app, name="models")
 cache_app = typer.Typer(pretty_exceptions_enable=False)
 app.add_typer(cache_app, name="cache")
+app.add_typer(bench.app)
 app.add_typer(chat.app)
 app.add_typer(setup.app)
 app.add_typer(memory.app, name="memory")
@@ -137,7 +138,7 @@ def complete(
         result = client.complete(file.as_uri(), row, column, invoked=True)[1].result()
     if as_json:
         return print_json(result)
-    for item in result["items"]:
+    for item in result["items"][:1]:
         display.raw(item["insertText"])
         if explain:
             display.err.print(display.cost_summary(item["command"]["arguments"][0]), style="dim")

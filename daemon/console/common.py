@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
+from ...index.sources.git import GitError
 from ...kvcache import models
 from ...lsp.address import DAEMON_COMMAND, Unreachable, connect
 from ...lsp.client import Client, RequestFailed
@@ -41,7 +42,7 @@ def workspace(folder: Path) -> Path:
 def reporting() -> Iterator[None]:
     try:
         yield
-    except (Unreachable, RequestFailed, models.ModelError, OSError) as error:
+    except (Unreachable, RequestFailed, models.ModelError, GitError, OSError) as error:
         display.err.print(display.plain(f"warmline: {error}"), style="red")
         wrong_call = isinstance(error, RequestFailed) and error.code == INVALID_PARAMS
         raise typer.Exit(2 if wrong_call else 1) from error
@@ -56,5 +57,5 @@ def connected(folder: Path | None, needs_folder: bool = True) -> Iterator[Client
         roots = [root for root in roots if needs_folder or not Path.home().is_relative_to(root)]
         with closing(Client.over(connect(DAEMON_COMMAND))) as client, display.bars(client):
             # The client is passive, since most commands need no model downloaded or loaded.
-            client.initialize(roots, passive=True)
+            client.initialize(roots, passive=True, pastClosers=False)
             yield client

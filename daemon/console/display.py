@@ -236,6 +236,29 @@ def _table(heads: tuple[str, ...], rows: Iterable[Iterable[object]], empty: str)
     out.print(table if table.row_count else empty, soft_wrap=False)
 
 
+def replay(result: Json) -> None:
+    model = "no model" if result["model"] == "none" else f"the model {result['model']}"
+    typed = f"{result['characters']:,} characters of {result['commits']} commits"
+    out.print(plain(f"Typed {typed}, with {model}."))
+    rows = (
+        (
+            "saved",
+            f"{result['saved']:.0%}",
+            "of keys, by a typist who reads at once and never errs",
+        ),
+        (
+            "net",
+            f"{result['net']:.0%}",
+            "of keys, less three for reading and taking each suggestion",
+        ),
+        ("precision", f"{result['precision']:.0%}", "of suggestions were wholly right"),
+        ("length", f"{result['length']:.1f}", "characters in a right suggestion"),
+        ("in time", f"{result['inTime']:.0%}", "of keys were answered within 200 ms"),
+    )
+    for name, figure, meaning in rows:
+        out.print(f"{name:<10}{figure:>5}  {meaning}")
+
+
 def cost_summary(cost: Json) -> str:
     tokens = f"{cost['cachedTokens']} cached and {cost['newTokens']} new tokens"
     return f"{cost['source']}, confidence {cost['confidence']:.2f}, {tokens}, {cost['ms']:g} ms"

@@ -7,7 +7,7 @@ buffers and once for the repository. Weighing those counts is the caller's busin
 
 import posixpath
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -49,6 +49,7 @@ class Evidence:
     votes: np.ndarray  # a row of 256 for each way of counting
     peaks: np.ndarray  # rows of 256: each byte's longest match, best likenesses and nearness
     word: int  # length of the word being typed
+    facts: Sequence[float] = ()  # These hold for every byte alike. Recall itself has none.
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,8 @@ class Recall:
     def evidence(self, typed: bytes) -> Evidence:
         """The votes for the byte after `typed`, the text since the end of `above`."""
         cursor = len(self._below)
+        *earlier, line = (line.lstrip() for line in typed.split(b"\n"))
+        typed = b"\n".join([*filter(None, earlier), line])
         buffer = self._below + typed[::-1] + self._above
         text = np.frombuffer(buffer, np.uint8)
         context = _context(buffer[cursor : cursor + SPAN + 4])

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Literal
 
 RECENT_COMMITS = 300
-TIMEOUT_SECONDS = 10
+TIMEOUT_SECONDS, CHECKOUT_SECONDS = 10, 300
 
 Tracking = Literal["submodule", "folder", "untracked"]
 
@@ -107,6 +107,29 @@ def content(root: Path, revision: str, path: str) -> bytes:
     return os.fsencode(_run(root, "cat-file", "blob", blob)) if blob else b""
 
 
+def ordinary_commits(root: Path, count: int) -> list[str]:
+    """Returns the latest commits that have exactly one parent."""
+    options = ("--no-merges", "--min-parents=1", f"-{count}", "--ignore-missing")
+    return _run(root, "rev-list", *options, "HEAD", "--").split()
+
+
+def changed_lines(root: Path, commit: str) -> dict[str, int]:
+    """How many lines a commit adds and deletes in each text file."""
+    listed = _run(root, "diff-tree", "-r", "--numstat", "-z", f"{commit}^", commit, "--")
+    rows = (row.split("\t", 2) for row in listed.split("\0")[:-1])
+    return {path: int(added) + int(deleted) for added, deleted, path in rows if added != "-"}
+
+
+def check_out_parent(root: Path, commit: str, copy: Path) -> None:
+    """Puts the files that `commit` started from in `copy`, a clone that is made if need be."""
+    if not copy.exists():
+        clone = ("clone", "--quiet", "--shared", "--no-checkout", "--", ".", str(copy))
+        _run(root, *clone, seconds=CHECKOUT_SECONDS)
+    checkout = ("checkout", "--quiet", "--force", "--detach", f"{commit}^")
+    _run(copy, "-c", f"core.hooksPath={os.devnull}", *checkout, seconds=CHECKOUT_SECONDS)
+    _run(copy, "clean", "--quiet", "--force", "-dx")
+
+
 def anchor(root: Path) -> Path | None:
     """Where `root` lies within its repository, spelled alike in each of its worktrees."""
     lines = _ask(root, "rev-parse", "--git-common-dir", "--show-prefix").split("\n")
@@ -154,17 +177,18 @@ def _ask(root: Path, *arguments: str) -> str:
         return ""
 
 
-def _run(root: Path, *arguments: str) -> str:
+def _run(root: Path, *arguments: str, seconds: float = 0) -> str:
+    seconds = seconds or TIMEOUT_SECONDS
     # Variables such as GIT_DIR would point git at another repository than that of `root`.
     env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    env |= {"GIT_NO_LAZY_FETCH": "1", "LC_ALL": "C"}
+    env |= {"GIT_NO_LAZY_FETCH": "1", "GIT_LFS_SKIP_SMUDGE": "1", "LC_ALL": "C"}
     git = ["git", "-C", root, "-c", "core.fsmonitor=false", *arguments]
     try:
-        done = subprocess.run(git, env=env, input=b"", capture_output=True, timeout=TIMEOUT_SECONDS)
+        done = subprocess.run(git, env=env, input=b"", capture_output=True, timeout=seconds)
     except FileNotFoundError as error:
         raise NoRepository("git is not installed.") from error
     except subprocess.TimeoutExpired as error:
-        raise GitError(f"git {arguments[0]} took over {TIMEOUT_SECONDS} s in {root}.") from error
+        raise GitError(f"git {arguments[0]} took over {seconds} s in {root}.") from error
     except (OSError, ValueError) as error:
         raise GitError(f"Cannot run git in {root}: {error}.") from error
     said = " ".join(done.stderr.decode(errors="replace").split()).removeprefix("fatal: ")

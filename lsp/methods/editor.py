@@ -1,12 +1,14 @@
 """The standard methods that follow an editor's documents, and completion."""
 
 import re
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from lsprotocol import types
 
-from ...assist.completion.completer import Suggestion
+from ...assist.completion.suggestion import Suggestion
+from ...assist.state.cursor import Cursor
 from ...assist.state.documents import Document
 from ..positions import apply_change, stands_for, to_path
 from ..server import Server, handles
@@ -14,6 +16,7 @@ from . import results
 from .params import MAX_RELATED, Focus
 
 ACCEPTED = "warmline.accepted"
+GROWN = "warmline/didGrowCompletion"
 MAX_PROBLEMS = 10
 
 
@@ -30,6 +33,10 @@ def initialize(ls: Server, params: types.InitializeParams) -> None:
         ls.session.add_folder(folder)
     ls.session.confirm = ls.confirm if options.get("confirmDownloads") else None
     ls.reports_state = bool(options.get("reportState"))
+    # The plug-ins of release 0.2.0 ask for the state, and ignore an item's range.
+    ls.session.completer.past_closers = bool(options.get("pastClosers", not ls.reports_state))
+    if options.get("reportGrowth"):
+        ls.session.completer.on_growth = partial(_report_growth, ls)
     if not options.get("passive"):
         ls.assistant.model.start(ls.session.confirm)
 
@@ -107,9 +114,14 @@ async def inline_completion(
     suggestion = await ls.session.complete(uri, ls.point(uri, params.position), invoked)
     if not suggestion:
         return types.InlineCompletionList([])
-    text, here = suggestion.text.replace("\n", line_end), types.Range(*[params.position] * 2)
-    item = types.InlineCompletionItem(text, range=here, command=_accepted_command(suggestion))
-    return types.InlineCompletionList([item])
+
+    def item(one: Suggestion) -> types.InlineCompletionItem:
+        start = params.position  # A closer is one unit wide in every encoding.
+        span = types.Range(start, types.Position(start.line, start.character + len(one.closers)))
+        text = one.text.replace("\n", line_end)
+        return types.InlineCompletionItem(text, range=span, command=_accepted_command(one))
+
+    return types.InlineCompletionList([item(suggestion), *map(item, suggestion.alternatives)])
 
 
 async def completion(ls: Server, params: types.CompletionParams) -> types.CompletionList:
@@ -121,7 +133,10 @@ async def completion(ls: Server, params: types.CompletionParams) -> types.Comple
     if not suggestion:
         return types.CompletionList(True, [])
     # Editors filter the list by the word before the cursor, and replace that word.
-    text = re.split(r"\W", typed)[-1] + suggestion.text.partition("\n")[0]
+    inside = suggestion.text.encode()[: min(suggestion.closers, default=None)].decode()
+    if not inside.strip():
+        return types.CompletionList(True, [])
+    text = re.split(r"\W", typed)[-1] + inside.partition("\n")[0]
     kind, command = types.CompletionItemKind.Text, _accepted_command(suggestion)
     item = types.CompletionItem(text, kind=kind, detail="Warmline", command=command)
     return types.CompletionList(True, [item])
@@ -129,6 +144,10 @@ async def completion(ls: Server, params: types.CompletionParams) -> types.Comple
 
 def accepted(ls: Server, *arguments: Any) -> None:
     ls.assistant.usage.accepted += 1
+
+
+def _report_growth(ls: Server, cursor: Cursor) -> None:
+    ls.protocol.notify(GROWN, {"textDocument": {"uri": cursor.uri}})
 
 
 def _configure(ls: Server, values: Any) -> None:

@@ -51,6 +51,7 @@ class Cost(Result):
     cached_tokens: int
     new_tokens: int
     ms: Tenths = _at("milliseconds")
+    closers: list[int]
 
 
 class Source(Result):

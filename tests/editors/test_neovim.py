@@ -11,7 +11,7 @@ import pytest
 
 from bench.drivers.harness import WARMLINE
 from bench.drivers.neovim import SETUP, neovim
-from support import SOURCE, eventually, require, write
+from support import BLOCK, BLOCKS, SOURCE, VERBS, eventually, require, write
 
 LINE = "total = compute_grand_total(rows)"
 FIXTURE = (
@@ -20,6 +20,7 @@ FIXTURE = (
 )
 GHOST = """local marks = vim.api.nvim_buf_get_extmarks(0, -1, 0, -1, {details = true})
     return vim.tbl_get(marks, #marks, 4, 'virt_text', 1, 1) or ''"""
+MARKS = "return vim.inspect(vim.api.nvim_buf_get_extmarks(0, -1, 0, -1, {details = true}))"
 QUIET = "vim.notify = function(text) vim.g.told = (vim.g.told or '') .. text end\n"
 
 
@@ -87,6 +88,38 @@ def test_a_word_and_a_line_are_taken_and_nothing_stale_stays(start, model_daemon
     assert re.fullmatch(
         r"Warmline \d+ ms", nvim.exec_lua("return require('warmline').statusline()")
     )
+
+
+def offers(nvim, text):
+    eventually(lambda: nvim.exec_lua("return require('warmline').suggestion()") == text)
+
+
+def test_closers_are_taken_in_by_the_word_and_a_pause_brings_the_block(start, daemon, root):
+    (root / "new.py").write_text(BLOCKS)
+    nvim = connected(start(daemon))
+    nvim.input("Godef load_users():<CR><C-u>    rows = sorted(fetch(us))<Left><Left>")
+    rest = "ers), key=name)"
+    eventually(
+        lambda: nvim.exec_lua("return require('warmline').suggestion() or ''").startswith(rest)
+    )
+    for line in ("users))", "users), key)", "users), key=name)"):
+        nvim.input("<M-Right>")
+        eventually(lambda line=line: nvim.current.line == f"    rows = sorted(fetch({line}")
+    nvim.input("<Esc>dd0Cdef load_refund(")
+    offers(nvim, BLOCK[1:])
+    nvim.input("<Tab>")
+    holds(nvim, f"def load_refund{BLOCK}")
+
+
+def test_alternatives_cycle(start, daemon, root):
+    (root / "new.py").write_text(VERBS)
+    nvim, seen = connected(start(daemon)), []
+    nvim.input("Goserver.<M-\\>")
+    for number in (1, 2, 3, 1):
+        eventually(lambda number=number: f"{number}/3" in nvim.exec_lua(MARKS))
+        seen.append(nvim.exec_lua("return require('warmline').suggestion()").partition("(")[0])
+        nvim.input("<M-]>")
+    assert (sorted(seen[:3]), seen[3]) == (["reload", "start", "stop"], seen[0])
 
 
 def test_no_key_is_taken_unasked_and_a_taken_one_still_does_its_old_work(start, daemon):

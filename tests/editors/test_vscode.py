@@ -16,7 +16,7 @@ from bench.drivers.harness import WARMLINE, Daemon
 from bench.drivers.neovim import neovim
 from bench.drivers.vscode import vscode
 from mock_endpoint import MockEndpoint
-from support import SOURCE, eventually, require, write
+from support import BLOCK, BLOCKS, SOURCE, VERBS, eventually, require, write
 
 LINE = "total = compute_grand_total(rows)"
 FIXTURE = (
@@ -116,6 +116,49 @@ def test_ghost_text_is_accepted_whole_by_word_and_by_line(window, daemon, folder
         assert saved(window, file) == text
     expect(window.status).to_contain_text(re.compile(r"\d+ ms"))
     eventually(lambda: daemon.editor(passive=True).status()["completions"]["accepted"])
+
+
+def paste(window, text):
+    retype(window, "")
+    window.page.evaluate("(text) => navigator.clipboard.writeText(text)", text)
+    window.keys.press("Control+V")
+    expect(window.page.locator(".view-line")).to_have_count(text.count("\n") + 1)
+
+
+def ghost_lines(window):
+    return window.page.locator(".suggest-preview-text")
+
+
+def test_closers_are_taken_in_and_a_pause_brings_the_block(window, folder):
+    suggested(window)
+    file, start = folder / "shop/new.py", f"{BLOCKS}def load_users():\n    rows = sorted"
+    for keys, end in ((["Control+ArrowRight"] * 3, "key=?"), (["Tab"], "key=name")):
+        paste(window, start)
+        expect(ghost_lines(window)).to_contain_text("return")
+        window.keys.type("(fetch(", delay=60)
+        expect(window.ghost.first).to_have_text("users")
+        for key in keys:
+            window.keys.press(key, delay=200)
+        typed = saved(window, file).removeprefix(start).split("\n")[0]
+        assert re.fullmatch(rf"\(fetch\(users\), {end}\)", typed)
+    paste(window, BLOCKS)
+    window.keys.type("def load_refund(", delay=60)
+    expect(ghost_lines(window)).to_contain_text("return")
+    window.keys.press("Tab")
+    assert saved(window, file) == f"{BLOCKS}def load_refund{BLOCK}"
+
+
+def test_alternatives_cycle(window):
+    paste(window, f"{VERBS}server.")
+    window.command("Trigger Inline Suggestion")
+    seen = set()
+
+    def has_seen_all():
+        seen.add("".join(window.ghost.all_text_contents()).partition("(")[0])
+        window.keys.press("Alt+]")
+        return seen >= {"start", "stop", "reload"}
+
+    assert eventually(has_seen_all)
 
 
 def test_it_pauses_from_the_status_bar(window):

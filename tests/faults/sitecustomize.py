@@ -60,6 +60,8 @@ def adjust_daemon():
     from warmline.assist.completion import completer
 
     completer.AUTOMATIC = completer.INVOKED = (20, 25)
+    completer.PAUSED_LINE = completer.PAUSED_BLOCK = (20, 25)
+    completer.GROWTH_SECONDS = 60
     completer.INVOKED_WARMING_SECONDS = session.RULES_SECONDS = 5
     if "TEST_TICK" in os.environ:
         from warmline.daemon import deadlines

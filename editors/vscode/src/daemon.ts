@@ -21,6 +21,7 @@ export class Daemon {
   readonly output = vscode.window.createOutputChannel('Warmline', { log: true });
   readonly states = new vscode.EventEmitter<State>();
   readonly deltas = new vscode.EventEmitter<Delta>();
+  readonly growths = new vscode.EventEmitter<void>();
   private client?: Client;
   private starting = Promise.resolve();
 
@@ -81,6 +82,7 @@ export class Daemon {
     );
     client.onNotification('warmline/didChangeState', (state: State) => this.states.fire(state));
     client.onNotification('warmline/chatDelta', (delta: Delta) => this.deltas.fire(delta));
+    client.onNotification('warmline/didGrowCompletion', () => this.growths.fire());
     client.onNotification(lsp.ShowMessageNotification.type, ({ message }) => warn(message));
     try {
       await client.start();
@@ -99,6 +101,8 @@ export class Daemon {
         settings: chosenSettings(),
         confirmDownloads: true,
         reportState: true,
+        reportGrowth: true,
+        pastClosers: true,
       }),
       middleware: {
         ...this.middleware,

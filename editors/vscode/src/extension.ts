@@ -32,12 +32,14 @@ export function activate(context: vscode.ExtensionContext): void {
     remember: () => remember(daemon),
     memory: () => listOrForget(daemon),
     toggle: () => ghost.toggle(),
+    dismiss: () => ghost.dismiss(),
     menu: () => bar.menu(),
     restart: () => daemon.restart(),
   };
   context.subscriptions.push(
     bar,
     daemon.output,
+    daemon.growths.event(() => ghost.grow()),
     reportFocus(daemon, ghost),
     ...Object.entries(commands).map(([name, run]) => register(name, run)),
     vscode.window.registerWebviewViewProvider(VIEW, chat, {

@@ -1,4 +1,4 @@
-// Ghost text. The language client asks for it; this adds pausing and timing.
+// Ghost text. The language client asks for it; this adds pausing, timing and growth.
 import * as vscode from 'vscode';
 
 const TIMED = 50; // requests, of which the median is shown
@@ -9,6 +9,9 @@ export class Ghost {
   readonly changes = new vscode.EventEmitter<void>();
   paused = false;
   private times: number[] = [];
+  // The last request, while a longer answer is welcome at its place.
+  private growing?: { place: string; next: Provide };
+  private grown?: vscode.Disposable;
 
   get latency(): number | undefined {
     return this.times.toSorted((a, b) => a - b)[this.times.length >> 1];
@@ -17,7 +20,36 @@ export class Ghost {
   toggle(): void {
     this.paused = !this.paused;
     this.changes.fire();
+    this.dismiss();
+  }
+
+  dismiss(): void {
+    this.growing = undefined;
     void vscode.commands.executeCommand('editor.action.inlineSuggest.hide');
+  }
+
+  /**
+   * The daemon has used a pause, and has a longer suggestion. VS Code never asks one provider
+   * twice at the same place, so a new provider brings it.
+   */
+  grow(): void {
+    const [editor, last] = [vscode.window.activeTextEditor, this.growing];
+    if (
+      !editor?.selection.isEmpty ||
+      last?.place !== at(editor.document, editor.selection.active)
+    ) {
+      return;
+    }
+    const triggerKind = vscode.InlineCompletionTriggerKind.Automatic;
+    this.grown?.dispose();
+    this.grown = vscode.languages.registerInlineCompletionItemProvider(editor.document.languageId, {
+      provideInlineCompletionItems: (document, position, context, token) =>
+        this.growing?.place === last.place && last.place === at(document, position)
+          ? this.provide(document, position, { ...context, triggerKind }, token, last.next)
+          : [],
+    });
+    const newest = { explicit: false, providerId: 'warmline.warmline:*' };
+    void vscode.commands.executeCommand('editor.action.inlineSuggest.trigger', newest);
   }
 
   readonly provide = async (
@@ -31,13 +63,17 @@ export class Ghost {
       return [];
     }
     const start = performance.now();
+    const isAutomatic = context.triggerKind === vscode.InlineCompletionTriggerKind.Automatic;
+    const place = at(document, position);
+    const isTimed = isAutomatic && this.growing?.place !== place;
+    this.growing = isAutomatic ? { place, next } : undefined;
     let result;
     try {
       result = await next(document, position, context, token);
     } catch {
       return []; // it was superseded, or the daemon stopped; the next key asks again
     }
-    if (result && context.triggerKind === vscode.InlineCompletionTriggerKind.Automatic) {
+    if (result && isTimed) {
       this.times = [...this.times.slice(1 - TIMED), performance.now() - start];
       this.changes.fire();
     }
@@ -50,7 +86,15 @@ export class Ghost {
       }
       const word = selected.range.with({ end: position });
       const text = document.getText(word) + item.insertText;
-      return new vscode.InlineCompletionItem(text, word, item.command);
+      return new vscode.InlineCompletionItem(
+        text,
+        word.with({ end: item.range?.end }),
+        item.command,
+      );
     });
   };
+}
+
+function at(document: vscode.TextDocument, { line, character }: vscode.Position): string {
+  return [document.uri.toString(), document.version, line, character].join(' ');
 }

@@ -37,7 +37,7 @@ def warmed(daemon, root, fixture):
 
 
 def cost(editor, place, invoked=False):
-    [item] = editor.complete(*place, invoked)[1].result()["items"]
+    item = editor.complete(*place, invoked)[1].result()["items"][0]
     return item["command"]["arguments"][0]
 
 
@@ -71,10 +71,8 @@ def test_typing_through_keeps_the_rest_and_accepts_are_counted(daemon, root):
     ],
 )
 def test_what_follows_the_cursor_is_not_repeated(daemon, root, line, expected):
-    assert (
-        suggestion(*opened(daemon, root, f"def handler(request):\n    account = {line}\n"))
-        == expected
-    )
+    text = f"def handler(request):\n    account = {line}\n"
+    assert suggestion(*opened(daemon, root, text, pastClosers=False)) == expected
 
 
 def test_nothing_to_offer_is_an_empty_list(daemon, root):

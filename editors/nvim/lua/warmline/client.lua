@@ -29,10 +29,19 @@ function M.configure(cmd, settings, on_state)
   vim.lsp.config('warmline', {
     cmd = cmd or { program(), 'lsp' },
     settings = { warmline = settings },
-    init_options = { settings = settings, confirmDownloads = true, reportState = true },
+    init_options = {
+      settings = settings,
+      confirmDownloads = true,
+      reportState = true,
+      reportGrowth = true,
+      pastClosers = true,
+    },
     handlers = {
       ['warmline/didChangeState'] = function(_, state, context)
         on_state(context.client_id, state)
+      end,
+      ['warmline/didGrowCompletion'] = function()
+        require('warmline.ghost').grow()
       end,
       ['warmline/chatDelta'] = function(_, delta)
         require('warmline.chat').hear(delta)

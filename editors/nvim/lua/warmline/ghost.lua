@@ -1,6 +1,7 @@
 -- Ghost text. Neovim's own inline completion waits 200 ms before it asks, and lets a late reply
 -- replace a newer one; this asks at once, and shows only what is current.
 local client = require('warmline.client')
+local suggestions = require('warmline.suggestion')
 
 local M = { enabled = true, latency = nil }
 
@@ -9,6 +10,7 @@ local namespace = vim.api.nvim_create_namespace('warmline')
 local shown -- the suggestion on show, and where
 local pending -- the request in flight
 local asked -- the place of the last request; one key fires several events
+local growing -- that place, while a longer suggestion is still welcome there
 
 local function here()
   local row, column = unpack(vim.api.nvim_win_get_cursor(0))
@@ -27,35 +29,54 @@ function M.dismiss()
   if pending then
     pending.server:cancel_request(pending.id)
   end
-  pending, asked = nil, vim.fn.mode() == 'i' and asked or nil
+  pending, growing, asked = nil, nil, vim.fn.mode() == 'i' and asked or nil
   hide()
 end
 
-local function show(server, text, command)
-  local place = here()
-  local ghosts = vim.tbl_map(function(line)
-    return { { (line:gsub('\t', (' '):rep(vim.bo.tabstop))), 'WarmlineSuggestion' } }
-  end, vim.split(text, '\n'))
-  vim.api.nvim_set_hl(0, 'WarmlineSuggestion', { link = 'ComplHint', default = true })
-  vim.api.nvim_buf_set_extmark(place.buffer, namespace, place.row, place.column, {
-    virt_text = ghosts[1],
-    virt_text_pos = 'inline',
-    virt_lines = vim.list_slice(ghosts, 2),
-    hl_mode = 'combine',
-  })
-  local line = vim.api.nvim_get_current_line()
-  shown = { server = server, place = place, line = line, text = text, command = command }
+--- Shows one of `choices`, which are alternatives.
+local function show(server, choices, chosen)
+  hide()
+  local place, line = here(), vim.api.nvim_get_current_line()
+  chosen = chosen or 1
+  suggestions.draw(choices[chosen], place, namespace, #choices > 1 and ('%d/%d'):format(chosen, #choices))
+  shown = { server = server, place = place, line = line, choices = choices, chosen = chosen }
+  shown.suggestion = choices[chosen]
 end
 
 --- What is left of `old`, if the user has only typed its start since.
 local function untyped(old, place)
   local from, count = old.place.column, place.column - old.place.column
-  local expected = old.line:sub(1, from) .. old.text:sub(1, count) .. old.line:sub(from + 1)
-  local is_same_line = old.place.buffer == place.buffer and old.place.row == place.row
-  if is_same_line and count > 0 and vim.api.nvim_get_current_line() == expected then
-    return old.text:sub(count + 1)
+  if old.place.buffer ~= place.buffer or old.place.row ~= place.row or count <= 0 then
+    return nil
   end
-  return ''
+  local rest, passed = suggestions.after(old.suggestion, count)
+  local typed = old.line:sub(1, from) .. old.suggestion.text:sub(1, count)
+  local is_typed = vim.api.nvim_get_current_line() == typed .. old.line:sub(from + passed + 1)
+  return is_typed and #rest.text > #rest.closers and rest or nil
+end
+
+--- With `start`, only a suggestion that begins with that text replaces what is on show.
+local function ask(server, trigger, start)
+  local place, params, sent = here(), client.place(server), vim.uv.hrtime()
+  params.context = { triggerKind = trigger }
+  local _, id = server:request('textDocument/inlineCompletion', params, function(_, result, context)
+    if not pending or pending.id ~= context.request_id then
+      return
+    end
+    pending = nil
+    if result and trigger == AUTOMATIC and not start then
+      M.latency = (vim.uv.hrtime() - sent) / 1e6
+    end
+    local choices = vim.tbl_map(suggestions.from_item, result and result.items or {})
+    if start and not (choices[1] and vim.startswith(choices[1].text, start)) then
+      return
+    end
+    hide()
+    if choices[1] and vim.fn.mode() == 'i' and vim.deep_equal(here(), place) then
+      show(server, choices)
+    end
+  end)
+  pending = id and { server = server, id = id }
 end
 
 local function request(trigger)
@@ -64,29 +85,20 @@ local function request(trigger)
   if not server then
     return
   end
-  asked = place
-  local rest = old and untyped(old, place) or ''
-  if rest ~= '' then -- so that it does not flicker
-    show(server, rest, old.command)
+  asked, growing = place, trigger == AUTOMATIC and place or nil
+  local rest = old and untyped(old, place)
+  if rest then -- so that it does not flicker
+    show(server, { rest })
   end
-  local params = client.place(server)
-  params.context = { triggerKind = trigger }
-  local start = vim.uv.hrtime()
-  local _, id = server:request('textDocument/inlineCompletion', params, function(_, result, context)
-    if not pending or pending.id ~= context.request_id then
-      return
-    end
-    pending = nil
-    hide()
-    if result and trigger == AUTOMATIC then
-      M.latency = (vim.uv.hrtime() - start) / 1e6
-    end
-    local item = result and result.items[1]
-    if item and vim.fn.mode() == 'i' and vim.deep_equal(here(), place) then
-      show(server, (item.insertText:gsub('\r\n?', '\n')), item.command)
-    end
-  end)
-  pending = id and { server = server, id = id }
+  ask(server, trigger)
+end
+
+--- The daemon has used a pause, and has a longer suggestion.
+function M.grow()
+  local server = client.current()
+  if server and vim.fn.mode() == 'i' and vim.deep_equal(growing, here()) then
+    ask(server, AUTOMATIC, M.suggestion() or '')
+  end
 end
 
 --- Follows the cursor and the text.
@@ -108,27 +120,28 @@ end
 
 --- The text on show, or nil.
 function M.suggestion()
-  return shown and vim.deep_equal(shown.place, here()) and shown.text or nil
+  return shown and vim.deep_equal(shown.place, here()) and shown.suggestion.text or nil
 end
 
 local function take(pattern)
   if not M.suggestion() then
     return false
   end
-  local taken, text = shown, shown.text:match(pattern)
+  local taken, text = shown, shown.suggestion.text:match(pattern)
   local place, lines = taken.place, vim.split(text, '\n')
   local function edit()
     if not vim.deep_equal(place, here()) then
       return
     end
-    vim.api.nvim_buf_set_text(place.buffer, place.row, place.column, place.row, place.column, lines)
-    local column = (#lines == 1 and place.column or 0) + #lines[#lines]
-    vim.api.nvim_win_set_cursor(0, { place.row + #lines, column })
+    local rest, passed = suggestions.after(taken.suggestion, #text)
+    local row, column = place.row, place.column
+    vim.api.nvim_buf_set_text(place.buffer, row, column, row, column + passed, lines)
+    vim.api.nvim_win_set_cursor(0, { row + #lines, (#lines == 1 and column or 0) + #lines[#lines] })
     M.dismiss()
-    if text == taken.text then
-      taken.server:exec_cmd(taken.command, { bufnr = place.buffer })
+    if rest.text == '' then
+      taken.server:exec_cmd(rest.command, { bufnr = place.buffer })
     else -- the rest stays, though a new request might offer less
-      show(taken.server, taken.text:sub(#text + 1), taken.command)
+      show(taken.server, { rest })
       asked = here()
     end
   end
@@ -157,6 +170,25 @@ end
 --- Asks for a longer suggestion, which may take two seconds and span lines.
 function M.suggest()
   request(INVOKED)
+end
+
+--- The first call asks for the alternatives.
+local function cycle(step)
+  if M.suggestion() and #shown.choices > 1 then
+    show(shown.server, shown.choices, (shown.chosen - 1 + step) % #shown.choices + 1)
+  else
+    M.suggest()
+  end
+end
+
+--- Shows the next alternative.
+function M.next()
+  cycle(1)
+end
+
+--- Shows the one before.
+function M.previous()
+  cycle(-1)
 end
 
 return M

@@ -8,6 +8,8 @@ local M = {
   accept_word = ghost.accept_word,
   accept_line = ghost.accept_line,
   suggest = ghost.suggest,
+  next = ghost.next,
+  previous = ghost.previous,
   dismiss = ghost.dismiss,
   suggestion = ghost.suggestion,
   statusline = status.line,
@@ -18,6 +20,8 @@ local KEYS = {
   accept = '<Tab>',
   accept_word = '<M-Right>',
   accept_line = '<M-End>',
+  next = '<M-]>',
+  previous = '<M-[>',
   dismiss = '<C-]>',
   suggest = '<M-\\>',
 }

@@ -1,0 +1,59 @@
+"""How a predicted line is indented, learned from pairs of lines in the buffer."""
+
+import re
+from collections import Counter, defaultdict
+from typing import NamedTuple
+
+from ..state.cursor import depth_of
+from .shaping import CLOSES_BLOCK, OPENS_BLOCK
+
+FIRST_TOKEN = re.compile(r"\w+|.?")
+UNSEEN = 0.9  # the chance that the brackets alone say it right
+DOUBT = 0.02  # This share of a pair of lines is taken to go another way than those seen.
+
+
+class Shift(NamedTuple):
+    """From one line to the next that is not blank."""
+
+    blank_lines: int
+    removed: int  # characters of indentation
+    added: str
+
+
+class Indentation:
+    def __init__(self, lines: list[str], unit: str) -> None:
+        self._unit = unit
+        self._seen: dict[tuple[str, ...], Counter[Shift]] = defaultdict(Counter)
+        previous, blank_lines = "", 0
+        for line in lines:
+            if not line.strip():
+                blank_lines += 1
+                continue
+            old, new = depth_of(previous), depth_of(line)
+            shift = Shift(min(blank_lines, 2), max(0, old - new), line[old:new])
+            for key in _keys(previous, line) if previous else ():
+                self._seen[key][shift] += 1
+            previous, blank_lines = line, 0
+
+    def lead(self, previous: str, line: str) -> tuple[str, float]:
+        """The line ends and the indentation that lead from `previous` to `line`, and how surely."""
+        shift, chance = self._by_brackets(previous, line), UNSEEN
+        if seen := next(
+            (self._seen[key] for key in _keys(previous, line) if key in self._seen), None
+        ):
+            [(shift, count)] = seen.most_common(1)
+            chance = count / (seen.total() + DOUBT)
+        kept = previous[: max(0, depth_of(previous) - shift.removed)]
+        return "\n" * (1 + shift.blank_lines) + kept + shift.added, chance
+
+    def _by_brackets(self, previous: str, line: str) -> Shift:
+        steps = bool(OPENS_BLOCK.search(previous)) - bool(CLOSES_BLOCK.match(line))
+        return Shift(0, len(self._unit) * (steps < 0), self._unit * (steps > 0))
+
+
+def _keys(previous: str, line: str) -> list[tuple[str, ...]]:
+    """What a pair of lines is known by, from the most exact to the loosest."""
+    previous, line = previous.strip(), line.strip()
+    first, start = (FIRST_TOKEN.findall(text)[0] for text in (previous, line))
+    last = re.sub(r"\w", "a", previous[-1:])
+    return [(previous, line), (first, last, start), ("", last, start)]

@@ -1,0 +1,62 @@
+"""On an import's line: the names that the file uses, and that nothing in it seems to bind."""
+
+import builtins
+import keyword
+import re
+from collections import Counter
+from functools import cached_property
+
+import numpy as np
+
+from .context import END, Context, Typed
+from .structure import enclosing
+
+VOTES, PEAKS = 2, 2
+IMPORT = re.compile(rb"(?:import|from|(?:pub )?use|using)\b")
+_BEFORE_NAME = re.compile(rb"(?:import |import type |, |\{ ?|::|^import [\w.]+\.)$")
+_IMPORTS = re.compile(rb"^[ \t]*%s(?:[^\n({]*[({][^)}]*)?.*" % IMPORT.pattern, re.MULTILINE)
+PROSE = re.compile(
+    rb"""\"\"\".*?(?:\"\"\"|\Z)|/\*.*?(?:\*/|\Z)|`[^`]*`|(?://|\#[ :])[^\n]*|"[^"\n]*"|'[^'\n]*'""",
+    re.DOTALL,
+)
+_DECLARED = re.compile(
+    rb"\b(?:def|class|func|fn|function|type|interface|struct|enum|const|let|var|as|for) (\w+)"
+    rb"|\b(\w++)(?= ?:[^:]| = | in )|^[ \t]*(?:\w+ )*(\w++)\(.*\{$|\) (\w++)\(",
+    re.MULTILINE,
+)
+_CALLED = re.compile(rb"(?<![\w.:])([A-Z]\w++|\w++(?=\())")
+_REACHED = re.compile(rb"(?<![\w.:])([a-z]\w++)(?=\.\w|::)")
+_PASSED = re.compile(rb"(?<![\w.])([a-z]\w++)(?![.(]|::)")
+_GLOBALS = """Array Boolean Date Error JSON Map Math Number Object Promise Record Set String Symbol
+Box Err Ok Option Result Self Some Vec Integer Override System console switch catch func function
+make new append this self cls"""
+BUILT_IN = frozenset(map(str.encode, [*dir(builtins), *keyword.kwlist, *_GLOBALS.split()]))
+
+
+class Imports:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+
+    def vote(self, typed: Typed) -> tuple[np.ndarray, np.ndarray]:
+        votes, above = np.zeros((VOTES, 256)), self._context.lines_above
+        headers = [above[row] for row in enclosing(above, typed.depth)[:1]] if typed.depth else []
+        lead = typed.line.removesuffix(typed.word)
+        is_listed = _BEFORE_NAME.search(lead) if IMPORT.match(lead) else None
+        if is_listed or (not lead and any(map(IMPORT.match, headers))):
+            is_module = lead in (b"", b"import ")
+            for row, names in zip(votes[: 1 + is_module], self._unbound, strict=False):
+                for name, count in names.items():
+                    if name.startswith(typed.word) and name not in typed.tokens:
+                        row[(name + bytes([END]))[len(typed.word)]] += count**0.5
+        return votes, 3 * votes / (votes.sum() + 0.01)
+
+    @cached_property
+    def _unbound(self) -> tuple[Counter[bytes], ...]:
+        """What is called or is a type, and what is reached into as a module is."""
+        text = self._context.file
+        bound = {name for line in _IMPORTS.findall(text) for name in re.findall(rb"\w+", line)}
+        code = _IMPORTS.sub(b"", PROSE.sub(b"", text))
+        bound |= BUILT_IN | {b"".join(groups) for groups in _DECLARED.findall(code)}
+        values = bound.union(_PASSED.findall(code))
+        called = Counter(name for name in _CALLED.findall(code) if name not in bound)
+        return called, Counter(name for name in _REACHED.findall(code) if name not in values)

@@ -1,0 +1,67 @@
+"""Phrases in any spelling: a nearby `allow_zero` predicts `allowZero`, and "allow zero" too."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from .context import END, Context, Typed
+from .spelling import SUBWORD, parts
+
+VOTES, PEAKS = 4, 0
+ABOVE_TOKENS, BELOW_TOKENS, ELSEWHERE_TOKENS = 3000, 1000, 1000
+NEAR_PARTS = 40
+ELSEWHERE_WEIGHT = 0.3
+LETTERS = 24
+CASE = ord("a") - ord("A")
+
+
+class Subwords:
+    def __init__(self, context: Context) -> None:
+        def split(tokens: list[bytes]) -> list[bytes]:
+            return [part for token in tokens for part in parts(token)]
+
+        elsewhere = split(context.tokens[context.elsewhere][-ELSEWHERE_TOKENS:])
+        below = split(context.tokens[context.below][:BELOW_TOKENS])
+        self._above = split(context.tokens[context.above][-ABOVE_TOKENS:])
+        self._others = [b"", b"", *elsewhere, *below, *self._above]
+        distances = np.concatenate([np.arange(len(below)), np.arange(len(self._above))[::-1]])
+        near = (1 + distances / NEAR_PARTS) ** -0.8
+        self._weights = np.concatenate([[0, 0], np.full(len(elsewhere), ELSEWHERE_WEIGHT), near])
+        self._parts = np.array(self._others, f"S{LETTERS}")
+        self._hashes = np.array([hash(part) for part in self._others])
+        self._phrases = lru_cache(16)(self._find_phrases)
+
+    def vote(self, typed: Typed) -> tuple[np.ndarray, np.ndarray]:
+        votes, pieces = np.zeros((VOTES, 256)), SUBWORD.findall(typed.word)
+        stem = pieces.pop() if pieces and not typed.word.endswith(b"_") else b""
+        earlier = (
+            *(part for token in typed.tokens for part in parts(token)),
+            *map(bytes.lower, pieces),
+        )
+        letters, sequels, weights = self._phrases(earlier)
+        if len(stem) >= LETTERS:
+            return votes, votes[:PEAKS]
+        at = np.arange(len(letters))
+        for i, letter in enumerate(stem.lower()):
+            at = at[letters[at, i] == letter]
+        following, weights = letters[at, len(stem)], weights[:, at]
+        for row, weight in zip(votes, weights, strict=True):
+            row[:] = np.bincount(following, weight, 256)
+            if stem:  # Where a sub-word ends, the next may follow in camel case.
+                row[65:91] = np.bincount(sequels[at], weight * (following == 0), 256)[97:123]
+        votes[:, END] = votes[:, ord("_")] = votes[:, 0] * bool(stem)
+        votes[:, 0] = 0
+        if not stem or (len(stem) > 1 and stem.isupper()):
+            votes[:, 65:91] = votes[:, 97:123]
+        return votes, votes[:PEAKS]
+
+    def _find_phrases(self, typed: tuple[bytes, ...]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each sub-word's letters, the first letter of the next, and its weight in each view."""
+        spelled = np.concatenate([self._parts, np.array(typed, self._parts.dtype)])
+        letters = spelled.view(np.uint8).reshape(-1, LETTERS)
+        hashes = np.concatenate([self._hashes, np.array([hash(part) for part in typed], int)])
+        weights = np.concatenate([self._weights, np.ones(len(typed))])
+        pair = np.roll(hashes == hashes[-1], 1)
+        triple = pair & np.roll(hashes == hashes[-2], 2)
+        views = np.array([weights, weights**3, np.sqrt(weights) * pair, np.sqrt(weights) * triple])
+        return letters, np.append(letters[1:, 0], 0), views

@@ -1,0 +1,72 @@
+"""What each source of predictions adds.
+
+It is the commit replay with no model, no daemon and no clock, and so covers many more commits.
+"""
+
+import asyncio
+import math
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from warmline.assist.completion.current_line import CurrentLine
+from warmline.assist.completion.decoder import Decoder, Text
+from warmline.assist.completion.evidence import SOURCES
+from warmline.assist.completion.suggestion import Request, Suggestion
+from warmline.assist.settings import Settings
+from warmline.daemon.replay.commits import TYPED_RUN
+from warmline.daemon.replay.line import Offer, TypedLine
+from warmline.daemon.replay.score import Score
+
+from ..drivers.harness import table
+from . import written
+
+PARTS = ("recall", "edits", *SOURCES)
+
+
+async def type_line(one: written.Written, settings: Settings, score: Score) -> None:
+    without, cursor = settings.without, one.cursor
+    inputs = replace(
+        one.inputs, repository="recall" not in without, without=without, past_closers=True
+    )
+    current, line, last = (
+        CurrentLine(cursor, inputs),
+        TypedLine(one.line.decode(), score, True),
+        None,
+    )
+    while not line.is_done:
+        lines = [
+            *cursor.lines[: cursor.row],
+            line.typed + line.following,
+            *cursor.lines[cursor.row + 1 :],
+        ]
+        current.follow(cursor := replace(cursor, lines=lines, column=line.column), inputs)
+        request = Request(cursor, False, settings, (), current.closers, 0)
+        found = await Decoder(current, None, None, (0, math.inf)).suggest(False, settings)
+        if last and not found.text.startswith(kept := last[0].rest(last[1], request)):
+            found = Text(kept)
+        text, closers = request.permit(found.text)
+        last = request, Suggestion(text, "recall", found.confidence, 0, 0, 0, closers)
+        line.press(Offer(text, len(closers)))
+
+
+def replay(clone: Path, commits: int, variants: list[Settings]) -> list[Score]:
+    scores = [Score() for _ in variants]
+    for one in written.lines(clone, commits, 1, TYPED_RUN):
+        for settings, score in zip(variants, scores, strict=True):
+            asyncio.run(type_line(one, settings, score))
+    return scores
+
+
+def compare(clones: list[Path], commits: int) -> None:
+    variants = {"Everything": Settings(max_lines=1)}
+    variants |= {f"Without `{part}`": Settings(max_lines=1, without=(part,)) for part in PARTS}
+    with ProcessPoolExecutor() as pool:
+        each = pool.map(partial(replay, commits=commits, variants=[*variants.values()]), clones)
+        totals = [sum(scores, Score()) for scores in zip(*each, strict=True)]
+    rows = (
+        [name, *(f"{share:.1%}" for share in (s.saved, s.net, s.precision)), f"{s.length:.1f}"]
+        for name, s in zip(variants, totals, strict=True)
+    )
+    table([f"{totals[0].characters:,} characters", "saved", "net", "precision", "length"], rows)

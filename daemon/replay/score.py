@@ -1,0 +1,44 @@
+"""What a replay counts. docs/performance.md defines the figures."""
+
+from dataclasses import dataclass, field
+
+KEY_SECONDS = 0.2
+GLANCE = 3  # Reading a suggestion and taking it costs a person about this many keys.
+
+
+@dataclass
+class Score:
+    characters: int = 0
+    keys: int = 0
+    shown: int = 0
+    right: list[int] = field(default_factory=list)  # the lengths of wholly right suggestions
+    latencies: list[float] = field(default_factory=list)  # A late answer counts as KEY_SECONDS.
+    lines: int = 0
+    whole_lines: int = 0  # those offered whole and right before their first key
+    blocks: int = 0  # suggestions of several lines that were on show before a line's first key
+    right_blocks: int = 0
+
+    @property
+    def saved(self) -> float:
+        return 1 - self.keys / self.characters if self.characters else 0
+
+    @property
+    def net(self) -> float:
+        return sum(max(0, length - GLANCE) for length in self.right) / max(1, self.characters)
+
+    @property
+    def precision(self) -> float:
+        return len(self.right) / max(1, self.shown)
+
+    @property
+    def length(self) -> float:
+        return sum(self.right) / max(1, len(self.right))
+
+    @property
+    def in_time(self) -> float:
+        return sum(seconds < KEY_SECONDS for seconds in self.latencies) / max(
+            1, len(self.latencies)
+        )
+
+    def __add__(self, other: "Score") -> "Score":
+        return Score(*(mine + vars(other)[name] for name, mine in vars(self).items()))

@@ -1,0 +1,162 @@
+"""Makes a commit in an editor, in real time: some lines are typed, and the others pasted."""
+
+import time
+from concurrent.futures import Future
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from ...index.sources import git
+from ...lsp.client import Client, place
+from .commits import Change, Commit
+from .line import Offer, TypedLine
+from .score import KEY_SECONDS, Score
+
+JUMP_ROWS, JUMP_SECONDS = 2, 2.0  # After a move of more rows, the typist waits this long.
+
+Position = tuple[int, int]
+
+
+class Editor(Protocol):
+    """An editor with the completer that is being measured."""
+
+    def open(self, file: Path, text: str) -> None: ...
+
+    def replace(self, start: Position, end: Position, text: str) -> None: ...
+
+    def focus(self, row: int) -> None: ...
+
+    def ask(self, at: Position) -> Future[Offer]: ...
+
+    def give_up(self) -> None:
+        """The last request was not answered in time."""
+
+    def catch_up(self, checkout: bool) -> None:
+        """Waits until a save, or a whole checkout, has been taken in."""
+
+    def close(self, file: Path) -> None: ...
+
+
+class DaemonEditor:
+    def __init__(self, client: Client, embeddings: bool) -> None:
+        """With `embeddings`, it waits for the vectors of each checkout."""
+        self._client, self._embeddings = client, embeddings
+        self._uri, self._request, self._version = "", 0, 0
+
+    def open(self, file: Path, text: str) -> None:
+        self._uri = file.as_uri()
+        self._client.open(self._uri, text)
+
+    def replace(self, start: Position, end: Position, text: str) -> None:
+        self._version += 1
+        span = {"start": place("", *start)["position"], "end": place("", *end)["position"]}
+        document, changes = (
+            {"uri": self._uri, "version": self._version},
+            [{"range": span, "text": text}],
+        )
+        self._client.notify("textDocument/didChange", textDocument=document, contentChanges=changes)
+
+    def focus(self, row: int) -> None:
+        self._client.focus(self._uri, row, 0)
+
+    def ask(self, at: Position) -> Future[Offer]:
+        self._request, reply = self._client.complete(self._uri, *at)
+        offer = Future[Offer]()
+
+        def answered(_: object) -> None:
+            if reply.exception() or not (items := reply.result()["items"]):
+                return offer.set_result(Offer())
+            offer.set_result(
+                Offer(items[0]["insertText"], items[0]["range"]["end"]["character"] - at[1])
+            )
+
+        reply.add_done_callback(answered)
+        return offer
+
+    def give_up(self) -> None:
+        self._client.notify("$/cancelRequest", id=self._request)
+
+    def catch_up(self, checkout: bool) -> None:
+        self._client.request(
+            "warmline/sync", embeddings=checkout and self._embeddings, model=checkout
+        )
+
+    def close(self, file: Path) -> None:
+        self._client.notify("textDocument/didClose", textDocument={"uri": file.as_uri()})
+
+
+@dataclass
+class Typist:
+    editor: Editor
+    copy: Path  # the scratch clone, which is the editor's workspace
+    closing: bool = True
+    pause: float = 0  # seconds of thought at the start of each line
+
+    def check_out(self, root: Path, commit: Commit) -> None:
+        """Gets ready to make a commit of the repository at `root`."""
+        git.check_out_parent(root, commit.id, self.copy)
+        self.editor.catch_up(checkout=True)
+
+    def make(self, commit: Commit) -> Score:
+        score, typed = Score(), commit.typed()
+        for change in commit.changes:
+            file = self.copy / change.path
+            self.editor.open(file, "\n".join(change.before))
+            self._change(change, {row for path, row in typed if path == change.path}, score)
+            if file.resolve() == self.copy.resolve() / change.path:  # A link may lead anywhere.
+                file.parent.mkdir(parents=True, exist_ok=True)
+                file.write_text("\n".join(change.after), encoding="utf-8")
+            self.editor.catch_up(checkout=False)
+        for change in commit.changes:
+            self.editor.close(self.copy / change.path)
+        return score
+
+    def _change(self, change: Change, typed: set[int], score: Score) -> None:
+        last = -JUMP_ROWS - 1
+        for step in change.steps:
+            start = (step.row, 0)
+            if step.old is not None:
+                self.editor.replace(start, (step.row + 1, 0), "")
+            if step.can_be_typed and step.row in typed:
+                self.editor.replace(start, start, "\n")
+                if step.row - last > JUMP_ROWS:
+                    self.editor.focus(step.row)
+                    time.sleep(JUMP_SECONDS)
+                self._type(last := step.row, change.after[step.row :], score)
+            elif step.new is not None:
+                self.editor.replace(start, start, step.new + "\n")
+
+    def _type(self, row: int, truth: list[str], score: Score) -> None:
+        line = TypedLine(truth[0].rstrip(), score, self.closing)
+        self.editor.replace((row, 0), (row, 0), line.typed)
+        if self.pause:
+            self.editor.ask((row, line.column))
+            time.sleep(self.pause)
+        while not line.is_done:
+            column, following, offer = (
+                line.column,
+                line.following,
+                self._wait(row, line.column, score),
+            )
+            if "\n" in offer.text and not line.typed.strip():
+                offered = (line.typed + offer.text).split("\n")
+                score.blocks += 1
+                score.right_blocks += offered == [one.rstrip() for one in truth[: len(offered)]]
+            line.press(offer)
+            new = line.typed[column:] + line.following
+            if not new.endswith(following):
+                self.editor.replace((row, column), (row, column + len(following)), new)
+            elif new != following:
+                self.editor.replace((row, column), (row, column), new.removesuffix(following))
+
+    def _wait(self, row: int, column: int, score: Score) -> Offer:
+        """Asks, and returns when the next key is due."""
+        asked = time.monotonic()
+        try:
+            offer = self.editor.ask((row, column)).result(KEY_SECONDS)
+        except TimeoutError:
+            self.editor.give_up()
+            offer = Offer()
+        score.latencies.append(latency := min(time.monotonic() - asked, KEY_SECONDS))
+        time.sleep(KEY_SECONDS - latency)
+        return offer if latency < KEY_SECONDS else Offer()

@@ -1,0 +1,96 @@
+"""Completions from the user's own server: the real llama-server, and a scripted one."""
+
+import json
+
+import pytest
+
+from bench import shapes
+from bench.drivers.peer import llama_server
+from mock_endpoint import MockEndpoint
+from support import accepted, eventually, open_at_cursor, require, suggestion, told, write
+
+TOKEN = f"ghp_{'a1B2' * 9}"
+
+
+def said(text):
+    return 200, {}, json.dumps({"choices": [{"text": text, "finish_reason": "stop"}]})
+
+
+@pytest.fixture
+def served(daemon, root):
+    def served(url, text, name="a.py"):
+        daemon.configure({"completion_server.url": url})
+        editor = daemon.editor(root, reportGrowth=True, settings={"without": ["pause"]})
+        editor.sync()
+        return editor, open_at_cursor(editor, root / name, text)
+
+    yield served
+    daemon.configure({})
+    daemon.editor(passive=True).close()  # a new connection has the settings read at once
+
+
+@pytest.fixture
+def endpoint():
+    with MockEndpoint() as endpoint:
+        yield endpoint
+
+
+def test_the_real_llama_server_completes_by_either_interface(served, tmp_path):
+    model = shapes.with_infill_tokens(tmp_path / "infill.gguf")
+    with llama_server(require("llama-server"), model) as server:
+        # This model has the tokens for infilling but was never taught them, so any text will do.
+        for url, start in ((server.url, " np"), (server.url.replace("/v1", "/infill"), "")):
+            editor, place = served(url, "import os\nimport sys\nimport numpy as$0\n")
+            [first, *_] = editor.complete(*place, invoked=True)[1].result()["items"]
+            assert first["command"]["arguments"][0]["source"] == "server"
+            assert first["insertText"].startswith(start) and first["insertText"].strip()
+            assert not told(editor, "without it")
+
+
+def test_the_answer_joins_when_it_arrives_and_is_typed_through(served, endpoint):
+    endpoint.replies.append(said("radius) ** 2\nprint(area)"))
+    editor, (uri, row, column) = served(endpoint.url, text := "area = pi * float($0)\n")
+    editor.complete(uri, row, column)
+    eventually(lambda: editor.growths)
+    assert (
+        accepted(editor, (uri, row, column), text) == "area = pi * float(radius) ** 2\nprint(area)"
+    )
+    editor.insert(uri, row, column, "rad")
+    assert suggestion(editor, (uri, row, column + 3)).startswith("ius) ** 2")
+    [request] = endpoint.requests
+    assert (request["prompt"], request["suffix"][:2]) == ("# a.py\narea = pi * float(", ")\n")
+
+
+def test_a_server_that_refuses_a_suffix_is_asked_without(served, endpoint):
+    endpoint.replies += [(400, {}, '{"message": "suffix is not currently supported"}'), said("42")]
+    assert suggestion(*served(endpoint.url, "answer = $0"), invoked=True) == "42"
+    assert ["suffix" in request for request in endpoint.requests] == [True, False]
+
+
+@pytest.mark.parametrize("reply", [None, (500, {}, "down"), (200, {}, "<html>")])
+def test_a_hung_or_broken_server_costs_nothing(served, endpoint, reply):
+    endpoint.replies.append(reply)
+    editor, (uri, row, column) = served(endpoint.url, "total = compute(rows)\n" * 4 + "total = c$0")
+    for i, key in enumerate("omp"):
+        assert suggestion(editor, (uri, row, column + i)) == "ompute(rows)"[i:]
+        eventually(lambda: endpoint.requests and (not reply or told(editor, "go on without it")))
+        editor.insert(uri, row, column + i, key)
+    assert (len(endpoint.requests), len(told(editor, "without it"))) == (1, bool(reply))
+
+
+def test_ignored_files_and_secrets_never_go_there(served, endpoint, root):
+    write(root, "--- .gitignore\nprivate.py\n--- private.py\nconnect(hidden_host)\n")
+    endpoint.replies.append(said("host)"))
+    editor, place = served(endpoint.url, "connect(hidden_host)\nconnect($0", "private.py")
+    suggestion(editor, place, invoked=True)
+    for name, text in ((".env", "A=$0"), ("b.py", f'key = "{TOKEN[:20]}$0{TOKEN[20:]}"')):
+        suggestion(editor, open_at_cursor(editor, root / name, text), invoked=True)
+    assert not endpoint.requests
+    text = f'key = "{TOKEN}"\nconnect($0\nother = "{TOKEN}"'
+    assert suggestion(editor, open_at_cursor(editor, root / "a.py", text), invoked=True) == "host)"
+    assert not any(word in str(endpoint.requests) for word in ("a1B2", "hidden_host"))
+
+
+def test_an_editor_cannot_name_a_server(daemon, endpoint):
+    editor = daemon.editor(settings={"completion_server": {"url": endpoint.url}})
+    assert eventually(lambda: told(editor, "only in config.toml"))

@@ -1,0 +1,92 @@
+"""Suggestions that go past the editor's closers, grow in a pause, or come as alternatives."""
+
+import pytest
+
+from support import VERBS, accepted, eventually, open_at_cursor, suggestion, write
+
+CALL = 'total = round(convert(price, rates["eur"]), digits);'
+HANDLERS = "".join(
+    f"func Handle{name}(w Writer, r *Request) {{\n\titem, err := store.Load{name}(r.Context())\n"
+    "\tif err != nil {\n\t\tfail(w, err)\n\t\treturn\n\t}\n\trender(w, item)\n}\n\n"
+    for name in ("User", "Order", "Invoice")
+)
+BEGUN = HANDLERS + "func HandleRefund($0\n"
+WHOLE = HANDLERS.partition("\n\n")[0].replace("User", "Refund").removeprefix("func HandleRefund(")
+
+
+def opened(daemon, root, text, **options):
+    editor = daemon.editor(root, **options)
+    editor.sync()
+    return editor, open_at_cursor(editor, root / "a.go", text)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "total = round(conv$0)",
+        "total = round(convert(pr$0))",
+        'total = round(convert(price, rates["e$0"]))',
+        "total = round(convert(pr$0)",
+        'total = round(convert(price, rates["eur"]), digits$0)',
+    ],
+)
+def test_the_editors_closers_are_neither_doubled_nor_lost(daemon, root, line):
+    text = f"{CALL}\nnext();\n" * 4 + line
+    editor, place = opened(daemon, root, text)
+    eventually(lambda: accepted(editor, place, text).partition("\n")[0] == CALL)
+
+
+@pytest.mark.parametrize("options", [{"pastClosers": False}, {"reportState": True}])
+def test_an_editor_that_ignores_ranges_gets_nothing_past_a_closer(daemon, root, options):
+    editor, place = opened(daemon, root, f"{CALL}\n" * 4 + "total = round(conv$0)", **options)
+    [item] = editor.complete(*place)[1].result()["items"]
+    assert item["range"]["start"] == item["range"]["end"]
+    assert item["insertText"] == 'ert(price, rates["eur"]), digits'
+
+
+def test_a_rule_that_cuts_a_suggestion_leaves_the_closers_that_it_no_longer_has(daemon, root):
+    write(root, "--- AGENTS.md\nforbid: `digits`\n")
+    text = f"{CALL}\n" * 4 + "total = round(convert(pr$0))"
+    assert (
+        accepted(*opened(daemon, root, text), text)
+        == 'total = round(convert(price, rates["eur"]),)'
+    )
+
+
+def test_in_a_pause_the_suggestion_only_grows_and_the_editor_is_told(daemon, root):
+    editor, place = opened(daemon, root, BEGUN, reportGrowth=True)
+    seen = [suggestion(editor, place)]
+    while seen[-1] != WHOLE:
+        eventually(lambda: editor.growths)
+        assert editor.growths.pop() == place[0]
+        seen.append(suggestion(editor, place))
+        assert seen[-1].startswith(seen[-2])
+    assert "\n" not in seen[0]
+
+
+@pytest.mark.parametrize("settings", [{"power": "battery"}, {"without": ["pause"]}])
+def test_on_battery_a_pause_is_not_used(daemon, root, settings):
+    editor, place = opened(daemon, root, BEGUN, settings=settings)
+    first = suggestion(editor, place)
+    other, same = opened(daemon, root, BEGUN)  # It asks later, and so its pause ends later.
+    eventually(lambda: suggestion(other, same) == WHOLE)
+    assert suggestion(editor, place) == first != WHOLE
+
+
+def test_an_invoked_completion_has_three_different_alternatives(daemon, root):
+    editor, place = opened(daemon, root, VERBS + "server.$0")
+    items = editor.complete(*place, invoked=True)[1].result()["items"]
+    assert {item["insertText"].partition("(")[0] for item in items} == {"start", "stop", "reload"}
+    assert len(editor.complete(*place)[1].result()["items"]) <= 1
+
+
+@pytest.mark.parametrize("invoked", [False, True])
+def test_a_blank_line_never_gets_a_copy_of_its_neighbour(daemon, root, invoked):
+    above, below = "\tpayload := build(order, true)\n", "\tclient.Submit(payload, 3)\n"
+    (root / "b.go").write_text(f"func sync() {{\n{above}{below}}}\n" * 3)
+    editor, place = opened(daemon, root, f"func sync() {{\n{above}\t$0\n{below}}}\n")
+    items = editor.complete(*place, invoked)[1].result()["items"]
+    assert not {item["insertText"].split("\n")[0] for item in items} & {
+        above.strip(),
+        below.strip(),
+    }
