@@ -157,8 +157,13 @@ def test_an_answer_streams_its_source_opens_and_a_killed_daemon_comes_back(start
     os.kill(daemon.editor(passive=True).status()["pid"], signal.SIGKILL)
     eventually(lambda: "stopped" in nvim.exec_lua("return require('warmline').statusline()"))
     nvim.input("Go<C-u>total = comp")
-    eventually(lambda: (nvim.input("<BS>p") and time.sleep(0.3)) or nvim.exec_lua(GHOST))
-    shows(nvim, "ute_grand_total(rows)")
+
+    def is_back():
+        nvim.input("<BS>p")
+        time.sleep(1)
+        return nvim.exec_lua(GHOST) == "ute_grand_total(rows)"
+
+    eventually(is_back)
 
 
 def test_search_context_edit_memory_status_and_help(start, remote):
