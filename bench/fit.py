@@ -2,7 +2,7 @@
 
 They learn from real commits of the clones. Holes in the tuning packages add what those lack: short
 files, and files with no repository. Fit `recall` first, since `model` builds on it. With ten
-clones, they take about 8 and 20 minutes on two cores.
+clones, they take about 13 and 10 minutes on two cores.
 """
 
 import json

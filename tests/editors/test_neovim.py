@@ -156,7 +156,7 @@ def test_an_answer_streams_its_source_opens_and_a_killed_daemon_comes_back(start
 
     os.kill(daemon.editor(passive=True).status()["pid"], signal.SIGKILL)
     eventually(lambda: "stopped" in nvim.exec_lua("return require('warmline').statusline()"))
-    nvim.input("Go<C-u>total = comp")
+    nvim.input(":edit new.py<CR>itotal = comp")
 
     def is_back():
         nvim.input("<BS>p")
