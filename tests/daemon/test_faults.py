@@ -74,7 +74,8 @@ def test_lost_events_lead_to_a_rescan_with_one_warning(own_daemon, root):
     editor = own_daemon().editor(root)
     worker = editor.sync()["pids"][1]
     os.kill(worker, signal.SIGSTOP)
-    for _ in range(int(Path("/proc/sys/fs/inotify/max_queued_events").read_text()) // 2 + 100):
+    # This is twice what the queue holds, since the worker may read some events before it stops.
+    for _ in range(int(Path("/proc/sys/fs/inotify/max_queued_events").read_text())):
         (root / "noise~").touch()
         (root / "noise~").unlink()
     (root / "unseen.py").write_text("curlew = 1\n")
