@@ -5,7 +5,7 @@ import sys
 import tempfile
 import time
 import tomllib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -45,25 +45,29 @@ def peer(options: argparse.Namespace, copy: Path) -> Started:
         yield PeerEditor(server), lambda: [server.pid]
 
 
-def replay(name: str, start: Callable[..., Started], options: argparse.Namespace) -> None:
-    total, seconds, cpu = Score(), 0.0, 0.0
+def replay(
+    name: str, start: Callable[..., Started], options: argparse.Namespace, count: int
+) -> dict[str, Score]:
+    """Replays `count` commits of each clone, and returns their scores by id."""
+    scores, seconds, cpu = {}, 0.0, 0.0
     for clone in options.clones:
-        commits = sample(clone, options.commits, options.seed)
+        commits = sample(clone, count, options.seed)
         with tempfile.TemporaryDirectory() as scratch:
             git.check_out_parent(clone, commits[0].id, copy := Path(scratch, clone.name))
             with start(options, copy) as (editor, pids):
-                typist, score = Typist(editor, copy, start is warmline, options.pause), Score()
+                typist = Typist(editor, copy, start is warmline, options.pause)
                 for commit in commits:
                     typist.check_out(clone, commit)
                     seconds, cpu = seconds - time.monotonic(), cpu - cpu_seconds(pids())
-                    score += typist.make(commit)
+                    scores[commit.id] = typist.make(commit)
                     seconds, cpu = seconds + time.monotonic(), cpu + cpu_seconds(pids())
-        row([f"· {clone.name}", *figures(score), ""])
-        total += score
-    row([name, *figures(total), f"{60 * cpu / seconds:.0f}"])
+        row([f"· {clone.name}", *figures(scores[commit.id] for commit in commits), ""])
+    row([name, *figures(scores.values()), f"{60 * cpu / seconds:.0f}"])
+    return scores
 
 
-def figures(score: Score) -> list[str]:
+def figures(scores: Iterable[Score]) -> list[str]:
+    score = sum(scores, Score())
     shares = (f"{share:.1%}" for share in (score.saved, score.net, score.precision))
     lines = (
         f"{score.whole_lines / score.lines:.1%} of {score.lines}",
@@ -83,7 +87,8 @@ def figures(score: Score) -> list[str]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("clones", nargs="+", type=lambda path: Path(path).absolute())
-    parser.add_argument("--commits", type=int, default=24, help="of each clone")
+    parser.add_argument("--commits", type=int, default=28, help="of each clone")
+    parser.add_argument("--peer-commits", type=int, default=8, help="of those, for the slow peer")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--model", default="small", help="as WARMLINE_MODEL")
     parser.add_argument("--set", default="", metavar="TOML", help="settings")
@@ -100,9 +105,10 @@ def main() -> None:
     if with_peer and not tool("llama-server"):
         sys.exit("The peer needs llama-server: run `make tools`, or pass --no-peer.")
     table(["", *COLUMNS, *TIMES])
-    replay("Warmline", warmline, options)
+    scores = replay("Warmline", warmline, options, options.commits)
     if with_peer:
-        replay("llama-server", peer, options)
+        shared = replay("llama-server", peer, options, min(options.commits, options.peer_commits))
+        row(["Warmline, on the same commits", *figures(scores[one] for one in shared), ""])
 
 
 if __name__ == "__main__":
