@@ -6,7 +6,7 @@ The typist does not wait between keys, and each prompt is warm before the first.
 from collections import defaultdict
 
 from .drivers.harness import table
-from .drivers.typist import COLUMNS, Score, type_hole
+from .drivers.typist import COLUMNS, HoleScore, type_hole
 from .replay import Warmline, fresh_daemon, prepare
 from .support import corpus, holes
 from .support.plots import plot
@@ -16,8 +16,8 @@ EAGERNESS = (0.0, 0.25, 0.5, 0.75, 1.0)
 MODELS = {"small": "Recall and the small model", "none": "Recall alone"}
 
 
-def sweep(model: str) -> dict[float, Score]:
-    scores: dict[float, Score] = defaultdict(Score)
+def sweep(model: str) -> dict[float, HoleScore]:
+    scores: dict[float, HoleScore] = defaultdict(HoleScore)
     for package in corpus.HELD_OUT:
         root, cut = prepare(package, HOLES, seed=1)
         with fresh_daemon(model) as daemon:

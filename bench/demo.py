@@ -11,11 +11,12 @@ from rich.text import Text
 
 from warmline.daemon.console import display
 from warmline.daemon.console.display import out, plain
+from warmline.daemon.replay.score import KEY_SECONDS
 from warmline.index.parsing.syntax import PYTHON, language_of
 from warmline.index.sources.ignore import Ignore
 
 from .drivers.harness import Daemon, Editor
-from .drivers.typist import FOCUS_SECONDS, KEY_SECONDS, Score
+from .drivers.typist import FOCUS_SECONDS, HoleScore
 from .replay import Warmline
 from .support import holes
 
@@ -45,7 +46,7 @@ def copy(source: Path, target: Path) -> None:
 
 def complete(editor: Editor, cut: list[holes.Hole], root: Path) -> None:
     out.print("Typing cut lines back. ", Text("Green", "green"), " was suggested.", sep="")
-    completer, score = Warmline(editor), Score()
+    completer, score = Warmline(editor), HoleScore()
     for hole in cut:
         out.print(plain(f"{hole.path.relative_to(root)}:{hole.line + 1}"), style="cyan")
         completer.open(hole, holes.indentation(hole.lines[0]))

@@ -17,7 +17,7 @@ from warmline.kvcache.models import obtain
 
 from .drivers.harness import Daemon, Editor, cpu_seconds, row, table, tool
 from .drivers.peer import Peer, llama_server
-from .drivers.typist import COLUMNS, Score, replay
+from .drivers.typist import COLUMNS, HoleScore, replay
 from .support import corpus, holes
 
 # Kept between runs, so that vectors are computed once. Nothing learned from typing is kept.
@@ -93,7 +93,7 @@ def beside(load: str | None, daemon: Daemon, root: Path) -> Iterator[None]:
         yield
 
 
-def show(name: str, score: Score) -> None:
+def show(name: str, score: HoleScore) -> None:
     row([name, f"{score.characters:,}", *score.figures()])
 
 
@@ -114,7 +114,7 @@ def main() -> None:
         sys.exit("The peer needs llama-server: run `make tools`, or pass --no-peer.")
 
     table(["", "characters", *COLUMNS])
-    ours, every_hole = Score(), []
+    ours, every_hole = HoleScore(), []
     for package in options.packages:
         root, cut = prepare(package, options.holes, options.seed)
         with fresh_daemon(options.model, tomllib.loads(options.set)) as daemon:

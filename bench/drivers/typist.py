@@ -1,18 +1,17 @@
 """Types holes back in real time, taking suggestions as a flawless, instant reader would."""
 
-import re
-import statistics
 import time
 from concurrent.futures import Future
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Protocol
+
+from warmline.daemon.replay.line import WORD
+from warmline.daemon.replay.score import KEY_SECONDS, Score
 
 from ..support.holes import Hole, indentation
 from .harness import percentile
 
-KEY_SECONDS = 0.2
 FOCUS_SECONDS = 2.0
-WORD = re.compile(r"\W*\w*")
 COLUMNS = ("saved", "precision", "length", "in time", "median", "p99", "CPU s/min")
 
 
@@ -32,12 +31,7 @@ class Completer(Protocol):
 
 
 @dataclass
-class Score:
-    characters: int = 0
-    keys: int = 0
-    shown: int = 0
-    right: list[int] = field(default_factory=list)  # the lengths of wholly right suggestions
-    latencies: list[float] = field(default_factory=list)
+class HoleScore(Score):
     seconds: float = 0
     cpu_seconds: float = 0
 
@@ -55,36 +49,21 @@ class Score:
         self.characters += len(added)
         return added
 
-    @property
-    def saved(self) -> float:
-        return 1 - self.keys / self.characters
-
-    @property
-    def precision(self) -> float:
-        return len(self.right) / max(1, self.shown)
-
     def quality(self) -> list[str]:
-        return [
-            f"{self.saved:.1%}",
-            f"{self.precision:.1%}",
-            f"{statistics.mean(self.right or [0]):.1f}",
-        ]
+        return [f"{self.saved:.1%}", f"{self.precision:.1%}", f"{self.length:.1f}"]
 
     def figures(self) -> list[str]:
         """In the order of COLUMNS. A late request counts as 200 ms."""
         return [
             *self.quality(),
-            f"{statistics.mean(seconds < KEY_SECONDS for seconds in self.latencies):.1%}",
+            f"{self.in_time:.1%}",
             *(f"{percentile(self.latencies, rank) * 1000:.0f} ms" for rank in (50, 99)),
             f"{60 * self.cpu_seconds / self.seconds:.0f}",
         ]
 
-    def __add__(self, other: "Score") -> "Score":
-        return Score(*(mine + vars(other)[name] for name, mine in vars(self).items()))
 
-
-def replay(holes: list[Hole], completer: Completer) -> Score:
-    score = Score()
+def replay(holes: list[Hole], completer: Completer) -> HoleScore:
+    score = HoleScore()
     start, cpu = time.monotonic(), completer.cpu_seconds()
     for hole in holes:
         completer.open(hole, indentation(hole.lines[0]))
@@ -95,14 +74,14 @@ def replay(holes: list[Hole], completer: Completer) -> Score:
     return score
 
 
-def type_hole(hole: Hole, completer: Completer, score: Score, paced: bool = True) -> None:
+def type_hole(hole: Hole, completer: Completer, score: HoleScore, paced: bool = True) -> None:
     for i, line in enumerate(hole.lines):
         if i:
             completer.insert("\n" + indentation(line))
         _type(line.lstrip(), completer, score, paced)
 
 
-def _type(truth: str, completer: Completer, score: Score, paced: bool) -> None:
+def _type(truth: str, completer: Completer, score: HoleScore, paced: bool) -> None:
     while truth:
         asked = time.monotonic()
         try:

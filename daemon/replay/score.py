@@ -1,6 +1,7 @@
 """What a replay counts. docs/performance.md defines the figures."""
 
 from dataclasses import dataclass, field
+from typing import Self
 
 KEY_SECONDS = 0.2
 GLANCE = 3  # Reading a suggestion and taking it costs a person about this many keys.
@@ -40,5 +41,5 @@ class Score:
             1, len(self.latencies)
         )
 
-    def __add__(self, other: "Score") -> "Score":
-        return Score(*(mine + vars(other)[name] for name, mine in vars(self).items()))
+    def __add__(self, other: Self) -> Self:
+        return type(self)(*(mine + vars(other)[name] for name, mine in vars(self).items()))
