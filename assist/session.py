@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ..index.sources.patterns import spec
 from ..index.sources.secrets import without_keys
 from .app import Assistant
 from .completion.completer import Completer
@@ -20,12 +19,14 @@ from .features.chat import Chat
 from .features.edit import Editor
 from .features.review import review
 from .interfaces import Confirm, Listener, Refused
+from .memory.rules import Rule
+from .next_edit.proposer import Proposer, Purpose
 from .retrieval.finder import Finder
 from .retrieval.packer import Packer
 from .settings import Settings, apply
 from .state.buffers import Buffers, Related
 from .state.cursor import Cursor
-from .state.documents import Document, Point
+from .state.documents import Document, Point, Replacement
 from .state.unsaved import Unsaved
 from .state.workspace import Workspace
 from .tasks import spawn
@@ -57,6 +58,7 @@ class Session:
         )
         known = self._others, buffers.edits, self._drafts
         self.completer = Completer(model, self._warmer, scheduler, assistant.usage, *known)
+        self.proposer = Proposer(buffers, lambda: self.spellings)
         assistant.sessions.append(self)
         for observable in assistant.observables:
             observable.listen(listener)
@@ -150,13 +152,26 @@ class Session:
         self.buffers.focus(uri, point)
         if not (cursor := self._completable(uri, point)):
             return None
+        if (rules := await self._rules(cursor, RULES_SECONDS * (5 if invoked else 1))) is None:
+            return None
+        return await self.completer.complete(cursor, invoked, self.settings, rules)
+
+    async def next_edits(self, uri: str, point: Point, purpose: Purpose) -> list[Replacement]:
+        if not self.settings.next_edit or self.buffers.refusal(uri):
+            return []
+        if not (cursor := self._enabled(uri, point)):
+            return []
+        if (rules := await self._rules(cursor, 5 * RULES_SECONDS)) is None:
+            return []
+        return await self.proposer.propose(cursor, self.settings, rules, purpose)
+
+    async def _rules(self, cursor: Cursor, seconds: float) -> tuple[Rule, ...] | None:
+        """None if they are not read in time, when any suggestion might be a forbidden one."""
         memory, workspace = self._memory, cursor.workspace
         with suppress(TimeoutError):
-            async with asyncio.timeout(RULES_SECONDS * (5 if invoked else 1)):
+            async with asyncio.timeout(seconds):
                 await memory.until(lambda: memory.rules(workspace) is not None)
-        if (rules := memory.rules(workspace)) is None:
-            return None  # Without the rules, any suggestion might be a forbidden one.
-        return await self.completer.complete(cursor, invoked, self.settings, rules)
+        return memory.rules(workspace)
 
     async def sync(self, embeddings: bool, model: bool) -> None:
         self.usable_workspaces()
@@ -173,11 +188,12 @@ class Session:
                     await one.sync(self.workspaces)
                 await self._warmer.until(lambda: self._warmer.idle)
 
+    def _enabled(self, uri: str, point: Point) -> Cursor | None:
+        cursor, language = self.buffers.cursor(uri, point), self.buffers.document(uri).language
+        return cursor if cursor and not self.settings.disables(cursor.path, language) else None
+
     def _completable(self, uri: str, point: Point) -> Cursor | None:
-        cursor, settings = self.buffers.cursor(uri, point), self.settings
-        if not cursor or self.buffers.document(uri).language in settings.disabled_languages:
-            return None
-        if settings.disabled_paths and spec(settings.disabled_paths).match_file(cursor.path):
+        if not (cursor := self._enabled(uri, point)):
             return None
         self._model.start(self.confirm)
         return _without_keys(cursor)

@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, Field, TypeAdapter, ValidationError
 from pydantic.fields import FieldInfo
 
+from ..index.sources.patterns import spec
 from ..index.storage import embedder
 
 # An editor's settings can come from a cloned repository, so only those with this mark are taken.
@@ -81,11 +82,16 @@ class Settings:
     disabled_paths: Annotated[Names, EDITOR] = ()
     without: Annotated[Parts, EDITOR] = ()
     power: Annotated[Power, EDITOR] = "auto"
+    next_edit: Annotated[Switch, EDITOR] = True
     completion_list: Annotated[Switch, EDITOR] = False
     offline: Switch = False
     unload_minutes: Minutes = 10
     release_minutes: Minutes = 10
     exit_minutes: Minutes = 30
+
+    def disables(self, path: str, language: str) -> bool:
+        is_listed = self.disabled_paths and spec(self.disabled_paths).match_file(path)
+        return bool(is_listed) or language in self.disabled_languages
 
 
 Latest = Callable[[], Settings]  # Settings change, so a part that lives long asks each time.

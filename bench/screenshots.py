@@ -1,11 +1,13 @@
 """Takes the README's screenshots, of both editors at work on a copy of Warmline's own code."""
 
+import io
 import shlex
 import shutil
 import subprocess
 import tempfile
 from pathlib import Path
 
+from PIL import Image
 from playwright.sync_api import expect
 
 from .drivers import neovim
@@ -20,6 +22,8 @@ FILE, LINE, TYPED = (
 )
 QUESTION = "What does is_secret_file check?"
 SEARCH = "where are private keys removed"
+RENAMED, HEADER = "index/sources/saves.py", "def faded(at: float, now: float, "
+NEW_NAME, HALF = "halving", 102  # pixels
 ANSWER_MS = 120_000
 CONFIG = """
 vim.o.number, vim.o.termguicolors, vim.o.title = true, true, false
@@ -42,9 +46,31 @@ def in_vscode(window: Window, row: int) -> None:
     window.page.screenshot(path=SOURCE / "docs/vscode.png")
 
 
+def next_edit(window: Window, root: Path) -> None:
+    """A parameter has been renamed. The upper half is dark, and the lower light."""
+    row = next(n for n, line in enumerate((root / RENAMED).open(), 1) if line.startswith(HEADER))
+    window.command("View: Close Primary Side Bar")
+    picture = Image.new("RGB", (1800, 2 * HALF))
+    for half, theme in enumerate(("Dark Modern", "Light Modern")):
+        window.configure({"workbench.colorTheme": theme})
+        window.open(RENAMED, row)
+        for _ in HEADER:
+            window.keys.press("ArrowRight")
+        window.keys.press("Control+Delete")
+        window.keys.type(NEW_NAME, delay=100)
+        if window.page.locator(".suggest-widget.visible").count():
+            window.keys.press("Escape")
+        window.page.wait_for_timeout(1500)
+        line = window.page.locator(".view-overlays .current-line").first.bounding_box()
+        clip = {"x": 0, "y": line["y"] - 6, "width": 1200, "height": HALF / 1.5}
+        picture.paste(Image.open(io.BytesIO(window.page.screenshot(clip=clip))), (0, half * HALF))
+        window.command("File: Revert File")
+    picture.crop((70, 0, 1400, 2 * HALF)).save(SOURCE / "docs/next-edit.png")
+    window.configure({})
+
+
 def in_neovim(window: Window, row: int, environment: dict[str, str]) -> None:
     """In VS Code's terminal, which is as good as any."""
-    window.command("View: Close Primary Side Bar")
     window.command("Terminal: Create New Terminal in Editor Area")
     window.page.wait_for_timeout(3000)
     variables = [f"{name}={value}" for name, value in environment.items()]
@@ -75,6 +101,7 @@ def main() -> None:
         with vscode(daemon, scratch, scale=1.5) as window:
             window.load(root)
             in_vscode(window, row + 1)
+            next_edit(window, root)
             in_neovim(window, row + 1, neovim.environment(daemon, scratch, CONFIG + neovim.SETUP))
 
 

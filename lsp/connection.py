@@ -7,7 +7,7 @@ from lsprotocol import types
 
 from ..assist.app import Assistant
 from . import framing
-from .methods import editor, edits, features, status  # noqa: F401 - they fill HANDLERS
+from .methods import actions, editor, edits, features, status  # noqa: F401 - they fill HANDLERS
 from .methods.params import Params
 from .server import HANDLERS, Server
 
@@ -36,7 +36,7 @@ def register(server: Server) -> None:
             server.protocol.readers[method] = kind.read  # pyright: ignore[reportAttributeAccessIssue]
     options = types.InlineCompletionOptions()
     server.feature(types.TEXT_DOCUMENT_INLINE_COMPLETION, options)(editor.inline_completion)
-    actions = types.CodeActionOptions([types.CodeActionKind.RefactorRewrite], resolve_provider=True)
-    server.feature(types.TEXT_DOCUMENT_CODE_ACTION, actions)(edits.code_actions)
+    kinds = types.CodeActionOptions([actions.KIND], resolve_provider=True)
+    server.feature(types.TEXT_DOCUMENT_CODE_ACTION, kinds)(actions.code_actions)
     server.command(editor.ACCEPTED)(editor.accepted)
     server.command(edits.EDIT)(edits.apply_edit)

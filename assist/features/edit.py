@@ -21,7 +21,7 @@ from ..retrieval import context
 from ..retrieval.packer import Packer, Request
 from ..state.buffers import Buffers
 from ..state.cursor import Cursor, depth_of
-from ..state.documents import Document, Point
+from ..state.documents import Document, Point, Replacement
 from .pipeline import AnswerStream, Exchange, Pipeline, prompt
 
 MAX_CALLERS = 12
@@ -29,14 +29,6 @@ SPARE_TOKENS = 256  # The rewritten code may have twice the original's tokens, a
 FENCED = re.compile(r"^(`{3,})[^\n`]*\n(.*?)\n?^\1", re.DOTALL | re.MULTILINE)
 ENDS = re.compile(r"(\s*+(?=\S)|[ \t]*)(.*\S|)(\s*)", re.DOTALL)
 SIGNATURE = re.compile(r".*?\(.*?\)", re.DOTALL)
-
-
-@dataclass(frozen=True)
-class Replacement:
-    document: Document  # This is the document as it was before the edit.
-    start: Point
-    end: Point
-    text: str  # with `\n` line ends
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,12 @@
 import os
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...index.messages import Buffer
-from ...index.sources.files import MAX_FILE_BYTES, Skipped, check_name
+from ...index.sources.files import MAX_FILE_BYTES, Skipped, check_name, decode, read_bytes, stamp
 from ...index.sources.secrets import is_secret_file
 from ..interfaces import Refused
 from .cursor import Cursor
@@ -35,6 +36,7 @@ class _Open:
     logged: list[str]  # its lines, as the log of edits last saw them
     used: float = field(default_factory=time.monotonic)
     place: Place | None = None
+    stamp: tuple[int, ...] = ()  # of its file, at its last edit
 
 
 class Buffers:
@@ -58,22 +60,30 @@ class Buffers:
         entry = self._open[uri]
         old, entry.logged = entry.logged, entry.document.lines
         # A few lines from the middle of a private key would not be recognised as a secret.
-        if self.refusal(uri) or any(
-            "PRIVATE KEY" in "\n".join(text) for text in (old, entry.logged)
-        ):
+        has_key = any("PRIVATE KEY" in "\n".join(text) for text in (old, entry.logged))
+        if self.refusal(uri) or has_key or _is_reloaded(entry):
             return
         self._edited[uri] = self.place(uri)
         self._log.record(uri, old, entry.logged)
 
     def edits(self, uri: str) -> tuple[Edit, ...]:
         """Returns the latest edits of this buffer, and of the readable files of its workspace."""
-        own, logged = self.place(uri)[0], {edit.uri for edit in self._log.edits}
+        wanted = self.edited_paths(uri)
+        return tuple(edit for edit in self._log.edits if edit.uri in wanted)
+
+    def undone(self, uri: str) -> tuple[Edit, ...]:
+        wanted = self.edited_paths(uri)
+        return tuple(edit for edit in self._log.undone if edit.uri in wanted)
+
+    def edited_paths(self, uri: str) -> dict[str, str]:
+        """Returns, by URI, the path of each file whose edits may serve this buffer."""
+        own, logged = self.place(uri)[0], {e.uri for e in (*self._log.edits, *self._log.undone)}
         self._edited = {other: self._edited[other] for other in logged}
-        places = self._edited.items()
-        wanted = {
-            other for other, (w, path) in places if own and w is own and not _refusal(w, path)
+        return {
+            other: path
+            for other, (w, path) in self._edited.items()
+            if other == uri or (own and w is own and not _refusal(w, path))
         }
-        return tuple(edit for edit in self._log.edits if edit.uri == uri or edit.uri in wanted)
 
     def file_of(self, uri: str) -> Place:
         """Like `place`, except that a diff or a notebook cell belongs to no workspace."""
@@ -161,6 +171,22 @@ class Buffers:
             text, focused = document.text[: MAX_FILE_BYTES + 1], document.uri == uri
             found.append(Buffer(root, path, text, idle, row if focused else None, related))
         return found
+
+
+def _is_reloaded(entry: _Open) -> bool:
+    """Whether the buffer has only followed its file, which a checkout or a tool has written."""
+    if not entry.file or entry.stamp == (now := stamp(entry.file, follow=True)):
+        return False
+    entry.stamp, real = now, Path(os.path.realpath(entry.file))
+    return not differs(real.parent, real.name, entry.document.text, if_unreadable=True)
+
+
+def differs(root: Path, path: str, text: str, if_unreadable: bool = False) -> bool:
+    """Whether a buffer's text is not its file's."""
+    with suppress(FileNotFoundError, Skipped):
+        # Some editors add the last line's end when they save, and some when they load.
+        return decode(read_bytes(root, path)).removesuffix("\n") != text.removesuffix("\n")
+    return if_unreadable
 
 
 def _refusal(workspace: Workspace | None, path: str) -> str:

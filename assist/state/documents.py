@@ -44,3 +44,17 @@ class Document:
         old = self.lines[start.row : end.row + 1]
         self.size += sum(map(len, new)) + len(new) - sum(map(len, old)) - len(old)
         self.lines = [*self.lines[: start.row], *new, *self.lines[end.row + 1 :]]
+
+
+@dataclass(frozen=True)
+class Replacement:
+    document: Document  # This is the document as it was before the edit.
+    start: Point
+    end: Point
+    text: str  # with `\n` line ends
+
+    @property
+    def old_text(self) -> str:
+        lines = self.document.lines[self.start.row : self.end.row + 1]
+        lines[-1] = lines[-1][: self.end.column]
+        return "\n".join(lines)[self.start.column :]

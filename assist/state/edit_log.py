@@ -1,11 +1,11 @@
 """What the user has lately written, changed and deleted in one window, by whole lines."""
 
 from collections import deque
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from rapidfuzz.distance import Levenshtein, Postfix, Prefix
 
-MAX_EDITS = 400
+MAX_EDITS, MAX_UNDONE = 400, 20
 # A change past either limit comes from a formatter, a checkout or a reload, and is not logged.
 MAX_LINES, MAX_PLACES = 300, 12
 
@@ -17,6 +17,8 @@ class Edit:
     lead: str  # the line above
     before: tuple[str, ...]
     after: tuple[str, ...]
+    is_bulk: bool = field(default=False, compare=False)  # Other places changed with it, at once.
+    is_typed: bool = field(default=False, compare=False)  # Its last step was one character.
 
     def holds(self, uri: str, row: int) -> bool:
         return self.uri == uri and self.row <= row < self.row + len(self.after)
@@ -25,6 +27,7 @@ class Edit:
 class EditLog:
     def __init__(self) -> None:
         self.edits: deque[Edit] = deque(maxlen=MAX_EDITS)  # oldest first
+        self.undone: deque[Edit] = deque(maxlen=MAX_UNDONE)  # These were taken back at once.
 
     def record(self, uri: str, old: list[str], new: list[str]) -> None:
         """Logs how the lines of a buffer have changed. Keystrokes on one line make one edit."""
@@ -40,7 +43,9 @@ class EditLog:
             row = top + place.dest_start
             gone = tuple(before[place.src_start : place.src_end])
             come = tuple(after[place.dest_start : place.dest_end])
-            self._add(Edit(uri, row, new[row - 1] if row else "", gone, come))
+            is_typed = Levenshtein.distance("".join(gone), "".join(come), score_cutoff=1) == 1
+            lead = new[row - 1] if row else ""
+            self._add(Edit(uri, row, lead, gone, come, len(places) > 1, is_typed))
 
     def _add(self, edit: Edit) -> None:
         last = self.edits[-1] if self.edits else None
@@ -50,3 +55,5 @@ class EditLog:
             edit = replace(edit, before=self.edits.pop().before)
         if edit.before != edit.after:
             self.edits.append(edit)
+        elif last:
+            self.undone.append(last)

@@ -1,12 +1,10 @@
 """Tells each workspace which of one window's buffers differ from their files."""
 
 import asyncio
-from contextlib import suppress
-from pathlib import Path
 
-from ...index.sources.files import MAX_FILE_BYTES, Skipped, decode, read_bytes
+from ...index.sources.files import MAX_FILE_BYTES
 from ..tasks import spawn
-from .buffers import Buffers
+from .buffers import Buffers, differs
 from .workspace import Workspace
 
 PAUSE_SECONDS = 0.5  # A buffer is compared with its file this long after an edit.
@@ -44,12 +42,12 @@ class Unsaved:
         for uri in list(self._comparing):
             self.forget(uri)
 
-    def _mark(self, uri: str, differs: bool) -> None:
+    def _mark(self, uri: str, is_unsaved: bool) -> None:
         workspace, path = self._buffers.file_of(uri)
-        if differs and workspace and uri not in self._marked:
+        if is_unsaved and workspace and uri not in self._marked:
             self._marked[uri] = workspace, path
             workspace.mark_edited(path, 1)
-        elif not differs and uri in self._marked:
+        elif not is_unsaved and uri in self._marked:
             workspace, path = self._marked.pop(uri)
             workspace.mark_edited(path, -1)
 
@@ -57,11 +55,4 @@ class Unsaved:
         await asyncio.sleep(delay)
         workspace, path = self._buffers.file_of(uri)
         if workspace and (document := self._buffers.document(uri)).size <= MAX_FILE_BYTES:
-            self._mark(uri, await asyncio.to_thread(_differs, workspace.root, path, document.text))
-
-
-def _differs(root: Path, path: str, text: str) -> bool:
-    with suppress(FileNotFoundError, Skipped):
-        # Some editors add the last line's end when they save, and some when they load.
-        return decode(read_bytes(root, path)).removesuffix("\n") != text.removesuffix("\n")
-    return False
+            self._mark(uri, await asyncio.to_thread(differs, workspace.root, path, document.text))

@@ -61,12 +61,14 @@ class Commit:
         return found
 
 
-def sample(root: Path, count: int, seed: int | None, recent: int = RECENT) -> list[Commit]:
-    """Commits with lines to type, oldest first. Without a seed, they are the latest such."""
+def sample(
+    root: Path, count: int, seed: int | None, recent: int = RECENT, to_type: bool = True
+) -> list[Commit]:
+    """Commits, oldest first; without a seed, the latest. `to_type` asks for lines to type."""
     ids = git.ordinary_commits(root, recent)
     found: dict[str, Commit] = {}
     for one in ids if seed is None else random.Random(seed).sample(ids, len(ids)):
-        if len(found) < count and (commit := _read(root, one)) and commit.typed():
+        if len(found) < count and (commit := _read(root, one)) and (not to_type or commit.typed()):
             found[one] = commit
     return [found[one] for one in reversed(ids) if one in found]
 

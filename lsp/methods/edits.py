@@ -4,6 +4,7 @@ from typing import Any
 
 from lsprotocol import types
 
+from ...assist.state.documents import Replacement
 from ..positions import from_point
 from ..server import Server, handles
 from .params import Edit
@@ -26,13 +27,21 @@ async def edit(ls: Server, params: Edit) -> types.WorkspaceEdit:
     replacements, warnings = await editor.edit(cursor, end, params.instruction, params.tier)
     for warning in warnings:
         ls.warn(warning)
+    return workspace_edit(ls, replacements)
+
+
+def text_edit(ls: Server, one: Replacement) -> types.TextEdit:
+    document = one.document
+    ends = (types.Position(*from_point(document, p, ls.encoding)) for p in (one.start, one.end))
+    return types.TextEdit(types.Range(*ends), one.text.replace("\n", document.line_end))
+
+
+def workspace_edit(ls: Server, replacements: list[Replacement]) -> types.WorkspaceEdit:
     changes: dict[str, Any] = {}
     versioned: dict[str, types.TextDocumentEdit] = {}
     for one in replacements:
         document, uri = one.document, one.document.uri
-        ends = (types.Position(*from_point(document, p, ls.encoding)) for p in (one.start, one.end))
-        text = one.text.replace("\n", document.line_end)
-        changes.setdefault(uri, []).append(types.TextEdit(types.Range(*ends), text))
+        changes.setdefault(uri, []).append(text_edit(ls, one))
         named = types.OptionalVersionedTextDocumentIdentifier(uri, document.version)
         versioned[uri] = types.TextDocumentEdit(named, changes[uri])
     client = ls.client_capabilities.workspace and ls.client_capabilities.workspace.workspace_edit
@@ -44,10 +53,8 @@ async def edit(ls: Server, params: Edit) -> types.WorkspaceEdit:
 def code_actions(ls: Server, params: types.CodeActionParams) -> list[types.CodeAction]:
     """Lists the actions. The model runs only once the user has chosen one."""
     kind, span, settings = types.CodeActionKind.RefactorRewrite, params.range, ls.assistant.settings
-    only = params.context.only or [kind]
-    wanted = any(kind.value.startswith(str(getattr(one, "value", one))) for one in only)
     has_model = settings.hot.url or ls.assistant.chat_model.state not in ("none", "failed")
-    if span.start == span.end or not wanted or not has_model:
+    if span.start == span.end or not has_model:
         return []
     documents = ls.client_capabilities.text_document
     support = documents and documents.code_action and documents.code_action.resolve_support
@@ -64,7 +71,7 @@ def code_actions(ls: Server, params: types.CodeActionParams) -> list[types.CodeA
 
 @handles(types.CODE_ACTION_RESOLVE)
 async def resolve_action(ls: Server, action: types.CodeAction) -> types.CodeAction:
-    if not action.command:
+    if not action.command and not action.edit:
         action.edit = await edit(ls, Edit.read(action.data))
     return action
 

@@ -102,6 +102,12 @@ class Focus(Params):
     related: list[Location] | None = None
 
 
+class NextEdit(Params):
+    text_document: Document
+    position: Position
+    all: bool = False
+
+
 class Sync(Params):
     embeddings: bool = False
     model: bool = False

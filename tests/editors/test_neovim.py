@@ -11,6 +11,7 @@ import pytest
 
 from bench.drivers.harness import WARMLINE
 from bench.drivers.neovim import SETUP, neovim
+from editing import RENAME, renamed
 from support import BLOCK, BLOCKS, SOURCE, VERBS, eventually, require, write
 
 LINE = "total = compute_grand_total(rows)"
@@ -207,3 +208,55 @@ def test_it_asks_before_a_download(start, own_daemon, hub, tmp_path):
     nvim = start(daemon, choose + SETUP)
     told(nvim, "531 MB. Download it")
     eventually(lambda: any("Qwen" in path for path in hub.asked))
+
+
+def proposes(nvim, line):
+    current = "return vim.tbl_get(require('warmline').proposal() or {}, 'range', 'start', 'line')"
+    eventually(lambda: nvim.exec_lua(current) == line)
+
+
+@pytest.mark.parametrize("leave", ["<Esc>", ""], ids=["normal mode", "insert mode"])
+def test_a_rename_is_finished_in_two_files_with_tab_alone(start, daemon, root, leave):
+    files = write(root, RENAME)
+    nvim = connected(start(daemon, SETUP, "prompts.py"))
+    nvim.input(f"/show_<CR>cwverbose{leave}")
+    for line in (1, 3, 8):
+        proposes(nvim, line)
+        assert ("next edit → options.py:9" if line == 8 else "WarmlineEditOld") in nvim.exec_lua(
+            MARKS
+        )
+        nvim.input("<Tab>")
+    eventually(lambda: "WarmlineEditOld" in nvim.exec_lua(MARKS))
+    nvim.input("<Tab><Esc>:wall<CR>")
+    eventually(lambda: {path: (root / path).read_text() for path in files} == renamed(files))
+    nvim.input("<C-^>u")
+    assert holds(nvim, "ask(text, show_choices)")[1] == "    if verbose:"
+
+
+def test_a_next_edit_yields_tab_is_dismissed_and_is_never_stale(start, daemon, root):
+    files = write(root, RENAME)
+    nvim = connected(start(daemon, SETUP, "prompts.py"))
+    nvim.input("/show_<CR>cwverbose<Esc>")
+    proposes(nvim, 1)
+    nvim.input("jI<Tab>")
+    eventually(lambda: nvim.current.line != "    if show_choices:")
+    assert nvim.current.line.strip() == "if show_choices:"
+    nvim.input("<Esc>u")
+    proposes(nvim, 1)
+    nvim.exec_lua("vim.api.nvim_buf_set_lines(0, 0, 0, true, {''}) require('warmline').next_edit()")
+    assert "\n".join(nvim.current.buffer).count("verbose") == 1
+    proposes(nvim, 2)
+    nvim.input("<Esc>")
+    proposes(nvim, None)
+    nvim.command("Warmline edits")
+    told(nvim, "No edit follows")
+    assert (root / "options.py").read_text() == files["options.py"]
+
+
+def test_all_remaining_edits_are_previewed_and_applied(start, daemon, root):
+    files = write(root, RENAME)
+    nvim = connected(start(daemon, SETUP, "prompts.py"))
+    nvim.input("/show_<CR>cwverbose<Esc>:Warmline edits<CR>")
+    holds(nvim, "+++ options.py")
+    nvim.input("<CR>:wall<CR>")
+    eventually(lambda: {path: (root / path).read_text() for path in files} == renamed(files))

@@ -15,6 +15,7 @@ from playwright.sync_api import expect
 from bench.drivers.harness import WARMLINE, Daemon
 from bench.drivers.neovim import neovim
 from bench.drivers.vscode import vscode
+from editing import RENAME, renamed
 from mock_endpoint import MockEndpoint
 from support import BLOCK, BLOCKS, SOURCE, VERBS, eventually, require, write
 
@@ -159,6 +160,99 @@ def test_alternatives_cycle(window):
         return seen >= {"start", "stop", "reload"}
 
     assert eventually(has_seen_all)
+
+
+def drawn(window, text):
+    """Waits for a decoration, whose text is only in the style of its element."""
+    texts = """[...document.querySelectorAll('.view-line span[class*="ced-"]')]
+        .map((span) => getComputedStyle(span, '::after').content.replaceAll('\\u00a0', ' '))"""
+
+    def is_drawn():
+        found = window.page.evaluate(texts)
+        return f'"{text}"' in found if text else not found
+
+    eventually(is_drawn)
+
+
+def rename(window, daemon, folder):
+    """Renames the parameter of RENAME, in a new copy of it. Returns its files."""
+    files = write(folder, RENAME)
+    daemon.editor(folder.parent, passive=True).sync()
+    window.open(f"{folder.name}/prompts.py")
+    for key in ("End", *["ArrowLeft"] * 7, "Control+Backspace"):
+        window.keys.press(key)
+    window.keys.type("verbose", delay=60)
+    drawn(window, "verbose")
+    if window.page.locator(".suggest-widget.visible").count():
+        window.keys.press("Escape")
+    return files
+
+
+def all_saved(window, folder, wanted):
+    window.command("File: Save All Files")
+    eventually(lambda: {path: (folder / path).read_text() for path in wanted} == wanted)
+
+
+def test_a_rename_is_finished_in_two_files_with_tab_alone(window, daemon, folder):
+    files = rename(window, daemon, folder := folder / "shop/tab")
+    window.keys.press("Tab")
+    line(window, "if verbose:")
+    for text in ("verbose", "Tab → options.py:9", "verbose"):
+        drawn(window, text)
+        window.keys.press("Tab")
+    line(window, "verbose=self")
+    all_saved(window, folder, wanted := renamed(files))
+    window.open("tab/prompts.py")
+    window.keys.press("Control+Z")
+    undone = wanted["prompts.py"].replace("verbose)", "show_choices)")
+    all_saved(window, folder, {"prompts.py": undone})
+    window.command("View: Close All Editors")
+    shutil.rmtree(folder)
+
+
+def test_ghost_text_does_not_take_tab_from_a_run_of_next_edits(window, daemon, folder):
+    text = "def pick(\n    show_all: bool = True,\n):\n" + "    # show_all: as it says\n" * 3
+    write(folder := folder / "shop/run", f"--- pick.py\n{text}")
+    daemon.editor(folder.parent, passive=True).sync()
+    window.open("run/pick.py", 2)
+    for key in ("Home", "Control+Delete"):
+        window.keys.press(key)
+    window.keys.insert_text("list_every")
+    for _ in range(3):
+        drawn(window, "list_every")
+        window.page.wait_for_timeout(400)  # Ghost text would have come by now.
+        window.keys.press("Tab")
+    drawn(window, "")
+    all_saved(window, folder, {"pick.py": text.replace("show_all", "list_every")})
+    window.command("View: Close All Editors")
+    shutil.rmtree(folder)
+
+
+def test_a_next_edit_yields_tab_and_all_its_places_are_previewed(window, daemon, folder):
+    files = rename(window, daemon, folder := folder / "shop/all")
+    window.keys.press("Control+End")
+    drawn(window, "Next edit")
+    window.keys.press("Tab")
+    window.keys.press("Backspace")
+    drawn(window, "verbose")
+    window.command("Warmline: Preview All Remaining Edits")
+    expect(window.page.locator(".tab").filter(has_text="applies")).to_have_count(2)
+    window.keys.press("Control+Enter")
+    expect(window.page.locator(".tab").filter(has_text="applies")).to_have_count(0)
+    expect(window.page.locator(".tab.dirty")).to_have_count(2)
+    all_saved(window, folder, renamed(files))
+    window.open("all/prompts.py")
+    for key in ("Home", *["Control+ArrowRight"] * 2):
+        window.keys.press(key)
+    window.keys.type("_user", delay=60)
+    drawn(window, "Tab → options.py:1")
+    if window.page.locator(".suggest-widget.visible").count():
+        window.keys.press("Escape")
+    window.keys.press("Escape")
+    drawn(window, "")
+    window.save()
+    window.command("View: Close All Editors")
+    shutil.rmtree(folder)
 
 
 def test_it_pauses_from_the_status_bar(window):

@@ -126,6 +126,10 @@ export function toRange({ start, end }: vscode.Range): lsp.Range {
   return lsp.Range.create(start.line, start.character, end.line, end.character);
 }
 
+export function fromRange({ start, end }: lsp.Range): vscode.Range {
+  return new vscode.Range(start.line, start.character, end.line, end.character);
+}
+
 /** Where the user is, as the fields of a request. */
 export function place(editor: vscode.TextEditor | undefined): object {
   if (!editor || !isServed(editor.document)) {

@@ -5,6 +5,7 @@ import { Daemon } from './daemon';
 import { reportFocus } from './focus';
 import { Ghost } from './ghost';
 import { listOrForget, remember } from './memory';
+import { NextEdit } from './nextEdit';
 import { previewActions, Rewriter, SCHEME } from './rewrite';
 import { search } from './search';
 import { StatusBar } from './status';
@@ -21,6 +22,7 @@ export function activate(context: vscode.ExtensionContext): void {
   const bar = new StatusBar(daemon, ghost);
   const chat = new Chat(daemon, context.extensionUri);
   const rewriter = new Rewriter(daemon);
+  const nextEdit = new NextEdit(daemon, ghost, rewriter);
   const commands: Record<string, (argument: unknown) => unknown> = {
     ask: () => chat.show(),
     newChat: () => chat.open(),
@@ -29,6 +31,9 @@ export function activate(context: vscode.ExtensionContext): void {
     rewrite: (given) => rewriter.rewrite(typeof given === 'string' ? given : undefined),
     applyRewrite: () => rewriter.apply(),
     discardRewrite: () => rewriter.discard(),
+    nextEdit: () => nextEdit.advance(),
+    dismissNextEdit: () => nextEdit.dismiss(),
+    allEdits: () => nextEdit.previewAll(),
     remember: () => remember(daemon),
     memory: () => listOrForget(daemon),
     toggle: () => ghost.toggle(),
@@ -38,6 +43,7 @@ export function activate(context: vscode.ExtensionContext): void {
   };
   context.subscriptions.push(
     bar,
+    nextEdit,
     daemon.output,
     daemon.growths.event(() => ghost.grow()),
     reportFocus(daemon, ghost),

@@ -11,6 +11,7 @@ export class Ghost {
   private times: number[] = [];
   // The last request, while a longer answer is welcome at its place.
   private growing?: { place: string; next: Provide };
+  private skipped = '';
   private grown?: vscode.Disposable;
 
   get latency(): number | undefined {
@@ -26,6 +27,12 @@ export class Ghost {
   dismiss(): void {
     this.growing = undefined;
     void vscode.commands.executeCommand('editor.action.inlineSuggest.hide');
+  }
+
+  /** Offers nothing unasked in this version of a document, so that Tab stays with the next edit. */
+  skip(document: vscode.TextDocument, version: number): void {
+    this.skipped = [document.uri.toString(), version].join(' ');
+    this.dismiss();
   }
 
   /**
@@ -59,12 +66,12 @@ export class Ghost {
     token: vscode.CancellationToken,
     next: Provide,
   ): Promise<vscode.InlineCompletionItem[]> => {
-    if (this.paused) {
+    const isAutomatic = context.triggerKind === vscode.InlineCompletionTriggerKind.Automatic;
+    const place = at(document, position);
+    if (this.paused || (isAutomatic && place.startsWith(`${this.skipped} `))) {
       return [];
     }
     const start = performance.now();
-    const isAutomatic = context.triggerKind === vscode.InlineCompletionTriggerKind.Automatic;
-    const place = at(document, position);
     const isTimed = isAutomatic && this.growing?.place !== place;
     this.growing = isAutomatic ? { place, next } : undefined;
     let result;

@@ -1,4 +1,12 @@
 // The parts of Warmline's results that the extension reads. docs/protocol.md has them all.
+import type { Range } from 'vscode-languageclient/node';
+
+export interface Proposal {
+  textDocument: { uri: string; version: number | null };
+  range: Range;
+  oldText: string;
+  newText: string;
+}
 
 export interface State {
   state: string;

@@ -1,7 +1,7 @@
 // Inline edit: rewrites the selection, and shows the diff before anything changes.
 import * as vscode from 'vscode';
 import type * as lsp from 'vscode-languageclient/node';
-import { type Daemon, isServed, place, toRange } from './daemon';
+import { type Daemon, fromRange, isServed, place, toRange } from './daemon';
 
 export const SCHEME = 'warmline-edit';
 const STALE = 'The code has changed since, so the rewrite is not applied.';
@@ -46,6 +46,10 @@ export class Rewriter implements vscode.TextDocumentContentProvider {
       (_, token) =>
         this.daemon.request<lsp.WorkspaceEdit>('edit', { ...params, instruction }, token),
     );
+    await this.preview(edit);
+  }
+
+  async preview(edit: lsp.WorkspaceEdit): Promise<void> {
     await this.discard();
     const files = Object.entries(edit.changes ?? {});
     const changes = await Promise.all(files.map(([uri, edits]) => this.change(uri, edits)));
@@ -84,10 +88,7 @@ export class Rewriter implements vscode.TextDocumentContentProvider {
   private async change(uri: string, given: lsp.TextEdit[]): Promise<Change> {
     const document = await vscode.workspace.openTextDocument(vscode.Uri.parse(uri));
     const edits = given
-      .map(({ range: { start, end }, newText }) => {
-        const range = new vscode.Range(start.line, start.character, end.line, end.character);
-        return vscode.TextEdit.replace(range, newText);
-      })
+      .map(({ range, newText }) => vscode.TextEdit.replace(fromRange(range), newText))
       .sort((a, b) => b.range.start.compareTo(a.range.start));
     let text = document.getText();
     for (const { range, newText } of edits) {

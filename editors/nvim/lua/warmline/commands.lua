@@ -1,6 +1,7 @@
 -- :Warmline.
 local client = require('warmline.client')
 local ghost = require('warmline.ghost')
+local next_edit = require('warmline.next_edit')
 local panes = require('warmline.panes')
 
 local M = {}
@@ -30,6 +31,10 @@ end
 
 function asking.edit(server, instruction, rows)
   require('warmline.edit').rewrite(server, instruction, rows)
+end
+
+function asking.edits(server)
+  next_edit.preview_all(server)
 end
 
 function asking.context(server, query, rows)
@@ -78,6 +83,7 @@ end
 local function toggle()
   ghost.enabled = not ghost.enabled
   ghost.update()
+  next_edit.changed()
   vim.notify('Warmline: suggestions are ' .. (ghost.enabled and 'on.' or 'off.'))
   vim.cmd.redrawstatus({ bang = true })
 end

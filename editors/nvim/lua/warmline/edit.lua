@@ -21,7 +21,8 @@ local function diff(buffer, edits, encoding)
   return hunks ~= '' and ('--- %s\n+++ %s\n%s'):format(name, name, hunks) or ''
 end
 
-local function preview(edit, encoding)
+--- Shows a WorkspaceEdit as a diff, from which it can be applied.
+function M.preview(edit, encoding)
   for _, change in ipairs(edit.documentChanges or {}) do
     local version = change.textDocument.version
     local now = vim.lsp.util.buf_versions[vim.uri_to_bufnr(change.textDocument.uri)]
@@ -64,7 +65,7 @@ function M.rewrite(server, instruction, rows)
   params.instruction = instruction
   vim.notify('Warmline: rewriting…')
   client.request(server, 'edit', params, function(edit)
-    preview(edit, server.offset_encoding)
+    M.preview(edit, server.offset_encoding)
   end)
 end
 

@@ -33,6 +33,12 @@ function M.dismiss()
   hide()
 end
 
+--- Asks for nothing at this place, so that the next key is not for ghost text.
+function M.skip()
+  M.dismiss()
+  asked = here()
+end
+
 --- Shows one of `choices`, which are alternatives.
 local function show(server, choices, chosen)
   hide()

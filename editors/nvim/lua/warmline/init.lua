@@ -1,6 +1,7 @@
 -- Warmline for Neovim. See :help warmline.
 local client = require('warmline.client')
 local ghost = require('warmline.ghost')
+local next_edit = require('warmline.next_edit')
 local status = require('warmline.status')
 
 local M = {
@@ -12,6 +13,9 @@ local M = {
   previous = ghost.previous,
   dismiss = ghost.dismiss,
   suggestion = ghost.suggestion,
+  next_edit = next_edit.advance,
+  dismiss_edit = next_edit.dismiss,
+  proposal = next_edit.proposal,
   statusline = status.line,
 }
 
@@ -24,22 +28,37 @@ local KEYS = {
   previous = '<M-[>',
   dismiss = '<C-]>',
   suggest = '<M-\\>',
+  next_edit = '<Tab>',
+  dismiss_edit = '<Esc>',
 }
+local NORMAL = { next_edit = true, dismiss_edit = true } -- the others are keys of Insert mode
+local FOR_EDITS = { accept = 'next_edit', dismiss = 'dismiss_edit' } -- with no ghost text on show
 local focus_timer
 
---- With no suggestion on show, the key does what it did before.
+--- The function that an action's key calls just now, if any.
+local function meaning(action)
+  if NORMAL[action] then
+    return next_edit.proposal() and action
+  elseif action == 'suggest' or ghost.suggestion() then
+    return action
+  end
+  return FOR_EDITS[action] and next_edit.has_the_keys() and FOR_EDITS[action]
+end
+
+--- With nothing on show, the key does what it did before.
 local function map(action, key)
-  local before, fallback = vim.fn.maparg(key, 'i', false, true), key
+  local mode = NORMAL[action] and 'n' or 'i'
+  local before, fallback = vim.fn.maparg(key, mode, false, true), key
   if before.desc == 'Warmline: ' .. action then
     return
   elseif before.lhs then
     fallback = ('<Plug>(warmline-before-%s)'):format(action)
     before.lhs, before.lhsraw, before.lhsrawalt = fallback, vim.keycode(fallback), nil
-    vim.fn.mapset('i', false, before)
+    vim.fn.mapset(mode, false, before)
   end
-  vim.keymap.set('i', key, function()
-    local applies = action == 'suggest' or ghost.suggestion()
-    return applies and ("<Cmd>lua require('warmline').%s()<CR>"):format(action) or fallback
+  vim.keymap.set(mode, key, function()
+    local name = meaning(action)
+    return name and ("<Cmd>lua require('warmline').%s()<CR>"):format(name) or fallback
   end, { expr = true, desc = 'Warmline: ' .. action })
 end
 
@@ -74,6 +93,8 @@ function M.setup(options)
   on({ 'TextChangedI', 'TextChangedP', 'CursorMovedI' }, ghost.update)
   on('BufLeave', ghost.dismiss)
   on('ModeChanged', ghost.dismiss, 'i*:[^i]*') -- unlike InsertLeave, it follows CTRL-C too
+  on({ 'TextChanged', 'TextChangedI', 'TextChangedP' }, next_edit.changed)
+  on({ 'CursorMoved', 'CursorMovedI', 'WinScrolled', 'BufEnter' }, next_edit.redraw)
   on('LspProgress', status.progressed)
   focus_timer = focus_timer or assert(vim.uv.new_timer())
   on({ 'LspAttach', 'BufEnter', 'CursorMoved' }, function()

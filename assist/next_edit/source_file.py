@@ -1,0 +1,109 @@
+"""One version of a file, with what is worked out from its text when it is first needed."""
+
+import re
+from bisect import bisect_right
+from functools import cached_property, lru_cache
+from itertools import accumulate
+
+from ...index.parsing.syntax import language_of
+from ..state.cursor import depth_of
+
+_STRING = r'"(?:[^"\\\n]|\\.)*+"'
+_SINGLE = r"'(?:[^'\\\n]|\\.)*+'"
+_SLASHES = r"//[^\n]*|/\*.*?\*/"
+_HASHES = re.compile(rf"#[^\n]*|\"\"\".*?\"\"\"|'''.*?'''|{_STRING}|{_SINGLE}", re.DOTALL)
+_PROSE = {
+    **dict.fromkeys(("python", "ruby", "bash"), _HASHES),
+    "rust": re.compile(rf"{_SLASHES}|{_STRING}|'\\?.'", re.DOTALL),  # `'a` is a lifetime.
+}
+_USUAL_PROSE = re.compile(rf"{_SLASHES}|`[^`]*`|{_STRING}|{_SINGLE}", re.DOTALL)
+MAX_SOUGHT = 200
+BLANK = "\1"  # In `code`, this stands for each character of a string, and a space for a comment's.
+
+
+class SourceFile:
+    def __init__(self, path: str, lines: list[str], line_end: str = "\n") -> None:
+        self.path, self.lines, self.line_end = path, lines, line_end
+        language = language_of(path)
+        self.language = language.queries.partition(" ")[0] if language else ""
+        self._parents: dict[int, int] = {}
+        self._rows: dict[str, list[int]] = {}
+
+    @cached_property
+    def text(self) -> str:
+        return "\n".join(self.lines)
+
+    @cached_property
+    def code(self) -> str:
+        """The text with its strings and comments blanked, at the same offsets."""
+
+        def blanked(match: re.Match[str]) -> str:
+            return (" " if match[0][0] in "#/" else BLANK) * len(match[0])
+
+        return _PROSE.get(self.language, _USUAL_PROSE).sub(blanked, self.text)
+
+    @cached_property
+    def starts(self) -> list[int]:
+        """The offset of each line, and of one more."""
+        return [0, *accumulate(len(line) + 1 for line in self.lines)]
+
+    def parent(self, row: int) -> int:
+        """The row that `row` is indented under, or -1."""
+        if row not in self._parents:
+            line, above = self.lines[row], row - 1
+            depth = depth_of(line) + _continues(line) if line.strip() else len(self.text)
+            while depth and above >= 0:
+                if _continues(other := self.lines[above]) or not other.strip():
+                    above -= 1
+                elif depth_of(other) < depth:
+                    break
+                else:
+                    above = self._parents.get(above, above - 1)
+            self._parents[row] = above if depth else -1
+        return self._parents[row]
+
+    def row_at(self, offset: int) -> int:
+        return bisect_right(self.starts, offset) - 1
+
+    def code_of(self, row: int) -> str:
+        return self.code[self.starts[row] : self.starts[row + 1] - 1]
+
+    def rows_with(self, text: str) -> list[int]:
+        if text not in self._rows:
+            found, at = [], self.text.find(text)
+            while at >= 0:
+                found.append(row := self.row_at(at))
+                at = self.text.find(text, self.starts[row + 1])
+            if len(self._rows) > MAX_SOUGHT:
+                self._rows.clear()
+            self._rows[text] = found
+        return self._rows[text]
+
+    def block_end(self, row: int) -> int:
+        """The row after those that are indented under `row`, and after their closing bracket."""
+        depth, end = depth_of(self.lines[row]), row + 1
+        for below in range(end, len(self.lines)):
+            if not (text := self.lines[below].strip()):
+                continue
+            here = depth_of(self.lines[below])
+            if here < depth or (here == depth and text[0] not in ")]}" and text != "{"):
+                break
+            end = below + 1
+        return end
+
+
+def _continues(line: str) -> bool:
+    """A line that closes a header's bracket, or only opens its body, is part of that header."""
+    text = line.lstrip()
+    return text[:1] == ")" or text == "{"
+
+
+@lru_cache(2048)
+def whole_word(name: str) -> re.Pattern[str]:
+    """It begins with the name, so that the search skips ahead to that."""
+    return re.compile(rf"{re.escape(name)}(?!\w)(?<!\w{re.escape(name)})")
+
+
+def occurrences(name: str, text: str) -> list[int]:
+    """The offsets at which `name` stands as a whole word."""
+    return [match.start() for match in whole_word(name).finditer(text)] if name in text else []

@@ -1,0 +1,1 @@
+"""Each module proposes one kind of edit, by a function `propose(context)`."""

@@ -1,0 +1,63 @@
+"""Fits the confidence in next edits: `python -m bench.fit_edits CLONE...`.
+
+What a window has passed over depends on what it was offered. So the commits are made twice: first
+with a plain rule for the confidence, and then with the network that came of that.
+"""
+
+import json
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from warmline.assist.next_edit import confidence
+from warmline.assist.next_edit.predictor import THRESHOLD
+from warmline.daemon.replay.commits import sample
+
+from .support import network, offline_edits
+
+COMMITS, RECENT = (30, 330), 900  # of each clone in each round, and from how many they are drawn
+WIDTHS, EPOCHS, DECAY = [64, 16], 8, 0.5
+
+Labelled = list[tuple[np.ndarray, bool]]
+
+
+def by_agreement(features: np.ndarray) -> np.ndarray:
+    """The more kinds of pattern propose an edit, the likelier it is."""
+    return features[:, : len(confidence.KINDS)].sum(1) / 6
+
+
+def label(clone: Path, count: int, layers: list[np.ndarray] | None) -> Labelled:
+    commits, found = sample(clone, count, count, RECENT, to_type=False), []
+    judge = partial(confidence.judge, layers=layers) if layers else by_agreement
+    parents = offline_edits.parents(clone, commits, offline_edits.STALE_COMMITS)
+    for commit, parent in zip(commits, parents, strict=True):
+        session = offline_edits.Session(commit, parent, THRESHOLD, judge)
+        session.make(is_fitting=True)
+        found += session.labelled
+    return found
+
+
+def fit(labelled: Labelled) -> list[np.ndarray]:
+    features, right = (np.array(column)[:, None] for column in zip(*labelled, strict=True))
+    return network.train(
+        network.Examples(features, np.ones_like(right), right), WIDTHS, EPOCHS, DECAY
+    )
+
+
+def main() -> None:
+    clones = [Path(clone).absolute() for clone in sys.argv[1:]] or sys.exit(__doc__)
+    layers, labelled = None, []
+    with ProcessPoolExecutor() as pool:
+        for count in COMMITS:
+            for part in pool.map(partial(label, count=count, layers=layers), clones):
+                labelled += part
+            layers = fit(labelled)
+    rounded = [np.round(layer.astype(float), 3).tolist() for layer in layers]
+    confidence.WEIGHTS.write_text(json.dumps(rounded, separators=(",", ":")) + "\n")
+
+
+if __name__ == "__main__":
+    main()

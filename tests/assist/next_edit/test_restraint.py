@@ -1,0 +1,131 @@
+"""When no next edit may be proposed, and the forms in which one is given."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from editing import RENAME, Person, renamed
+from support import span
+from warmline.assist.next_edit.generalization import generalize
+from warmline.assist.next_edit.patterns import WHICH, rewrite
+
+USES = "--- a.py\ndef wait(delay):\n    log(delay)\n    sleep(delay)\n    return delay\n"
+
+
+def test_nothing_is_said_while_a_word_is_half_typed(daemon, root):
+    person = Person(daemon, root, f"{USES}--- b.py\ntimeout_seconds = 1\n")
+    assert person.types("a.py", "delay", "").proposals() == []
+    for old, new in (("wait(", "wait(timeo"), ("timeo", "timeout_"), ("timeout_", "timeout_sec")):
+        assert person.types("a.py", old, new).proposals() == []
+    assert person.types("a.py", "_sec", "_seconds").proposals()[0]["newText"] == "timeout_seconds"
+
+
+def test_a_dismissed_pattern_is_dropped_until_it_is_made_again(daemon, root):
+    person = Person(daemon, root, USES).types("a.py", "delay", "seconds")
+    assert person.proposals()
+    person.editor.notify("warmline/didDismissEdit")
+    assert person.proposals() == []
+    assert "delay" not in person.types("a.py", "log(delay", "log(seconds").takes_all()["a.py"]
+
+
+def test_an_undone_proposal_drops_its_pattern(daemon, root):
+    person = Person(daemon, root, USES).types("a.py", "delay", "seconds")
+    person.take(person.proposals()[0])
+    assert person.proposals()
+    start = person.texts["a.py"].index("log(seconds") + 4
+    person.splice("a.py", start, start + len("seconds"), "delay")
+    assert person.proposals() == []
+
+
+def test_it_never_offers_to_undo_an_edit(daemon, root):
+    person = Person(daemon, root, "--- a.py\nrun(fast, 1)\nrun(slow, 2)\nrun(fast, 3)\n")
+    person.types("a.py", "fast, 1", "slow, 1").types("a.py", "slow, 2", "fast, 2")
+    assert person.takes_all()["a.py"].startswith("run(slow, 1)\nrun(fast, 2)\n")
+
+
+def test_a_reload_and_a_formatter_teach_nothing(daemon, root):
+    person = Person(daemon, root, USES)
+    person.open("a.py")
+    (root / "a.py").write_text(text := person.texts["a.py"].replace("delay", "seconds", 1))
+    person.splice("a.py", 0, len(person.texts["a.py"]), text)
+    assert person.proposals() == []
+    person = Person(daemon, root, "--- b.py\nf('a')\npass\nf('a')\npass\nf('a')\n")
+    person.splice("b.py", 0, 18, 'f("a")\npass\nf("a")')
+    assert person.proposals() == []
+
+
+def test_an_edit_that_a_checkout_took_back_teaches_nothing(daemon, root):
+    person = Person(daemon, root, RENAME).types("prompts.py", "show_choices", "verbose")
+    assert person.proposals()
+    (root / "prompts.py").write_text(text := person.original["prompts.py"] + "# elsewhere\n")
+    person.splice("prompts.py", 0, len(person.texts["prompts.py"]), text)
+    assert person.proposals() == []
+
+
+@pytest.mark.parametrize(
+    "guard",
+    [
+        "--- .warmlineignore\noptions.py\n",
+        "--- .warmline/rules.md\nforbid: `verbose=self`\n",
+        {"disabled_paths": ["options.py"]},
+        "a secret",
+    ],
+    ids=["ignored", "forbidden", "disabled", "secret"],
+)
+def test_a_guarded_place_is_left_alone(daemon, root, guard):
+    fixture, settings = (RENAME, guard) if isinstance(guard, dict) else (RENAME + guard, {})
+    if guard == "a secret":
+        fixture = RENAME.replace("Go on?", "ghp_" + "a1B2c3D4e5" * 4)
+    person = Person(daemon, root, fixture, settings=settings)
+    texts = person.types("prompts.py", "show_choices", "verbose").takes_all()
+    assert texts["prompts.py"] == renamed(person.original)["prompts.py"]
+    assert texts["options.py"] == person.original["options.py"]
+
+
+def test_a_setting_turns_it_off(daemon, root):
+    person = Person(daemon, root, USES, settings={"next_edit": False})
+    assert person.types("a.py", "delay", "seconds").proposals() == []
+
+
+def test_all_places_come_at_once_and_in_copilots_form(daemon, root):
+    person = Person(daemon, root, RENAME).types("prompts.py", "show_choices", "verbose")
+    best, *_ = person.proposals("textDocument/copilotInlineEdit")
+    assert (best["text"], best["range"]) == ("verbose", span(1, 7, 1, 19))
+    edits = person.proposals(all=True)
+    assert [edit["textDocument"]["version"] is None for edit in edits] == [False, False, True]
+    for edit in edits:
+        edit["textDocument"]["version"] = (
+            edit["textDocument"]["version"] and person.versions["prompts.py"]
+        )
+        person.take(edit)
+    assert person.texts == renamed(person.original)
+
+
+def test_other_editors_get_it_as_a_code_action(daemon, root):
+    person = Person(daemon, root, RENAME).types("prompts.py", "show_choices", "verbose")
+    params = {"textDocument": person.cursor["textDocument"], "context": {"diagnostics": []}}
+    best, every = person.editor.request("textDocument/codeAction", **params, range=span(0, 0, 0, 0))
+    assert best["title"] == "Warmline: show_choices → verbose at prompts.py:2"
+    assert [*map(len, every["edit"]["changes"].values())] == [2, 1]
+
+
+def test_a_closed_file_keeps_its_line_ends_and_its_columns_are_utf_16(daemon, root):
+    (root / "b.py").write_bytes('send(\r\n    "😀",\r\n)\r\n'.encode())
+    person = Person(daemon, root, "--- a.py\ndef send(to):\n    pass\n", encoding="utf-16")
+    [edit] = person.types("a.py", "to", "to, body").proposals()
+    assert (edit["range"], edit["newText"]) == (span(2, 0, 2, 0), "    body,\r\n")
+    (root / "b.py").write_bytes('send("😀")'.encode())
+    [edit] = person.proposals()
+    assert (edit["range"], edit["newText"]) == (span(0, 9, 0, 9), ", body")
+
+
+LINES = st.lists(st.sampled_from([*"ab(), .[]\"'=\\\té", "if", "::", "x1"]), max_size=14).map(
+    "".join
+)
+
+
+@given(LINES, LINES, LINES)
+def test_any_change_generalizes_to_patterns_that_repeat_it(before, after, other):
+    for pattern in generalize(before, after):
+        assert after.split() in [rewrite(pattern, before, which)[0].split() for which in WHICH]
+        assert "\n" not in rewrite(pattern, other)[0]
