@@ -118,6 +118,7 @@ MOVED = {
     "lsp.results": "lsp.methods.results",
 }
 RENAMED = {
+    "bench.typist": {"Score": "HoleScore"},
     "assist.activity": {"Observed": "Observable"},
     "assist.answers": {"Occasion": "AnswerStream"},
     "assist.attempt": {"Attempt": "Decoder"},
