@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 BENCHMARKS ?= replay accuracy curve search symbols cost restore saves splice chat fidelity \
-	keys far_edits guest limits secrets soak
+	keys edits.far guest limits secrets soak
 VSCODE := editors/vscode
 PACKAGES := $(VSCODE)/node_modules/.installed
 # The vision code is a good part of llama.cpp's build, and Warmline has no use for it.

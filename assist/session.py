@@ -200,7 +200,10 @@ class Session:
 
     def _others(self, cursor: Cursor) -> Others:
         files = self.buffers.files(cursor.workspace.root) if cursor.workspace else {}
-        return {path: document.lines for path, document in files.items() if path != cursor.path}
+        others = {path: document.lines for path, document in files.items() if path != cursor.path}
+        cells = [without_keys(cell.text) for cell in self.buffers.other_cells(cursor.uri)]
+        # They come first, as the nearest, and stand in for the notebook as it was last saved.
+        return ({cursor.path: "\n".join(cells).split("\n")} if cells else {}) | others
 
 
 def _without_keys(cursor: Cursor) -> Cursor | None:

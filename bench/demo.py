@@ -12,7 +12,7 @@ from rich.text import Text
 from warmline.daemon.console import display
 from warmline.daemon.console.display import out, plain
 from warmline.daemon.replay.score import KEY_SECONDS
-from warmline.index.parsing.syntax import PYTHON, language_of
+from warmline.index.parsing.languages import PYTHON, is_program, language_of
 from warmline.index.sources.ignore import Ignore
 
 from .drivers.harness import Daemon, Editor
@@ -73,7 +73,7 @@ def complete(editor: Editor, cut: list[holes.Hole], root: Path) -> None:
 
 
 def save(editor: Editor, root: Path) -> None:
-    code = [path for path in root.rglob("*") if path.is_file() and language_of(path.name)]
+    code = [path for path in root.rglob("*") if path.is_file() and is_program(path.name)]
     code = [path for path in code if path.stat().st_size < MAX_SAVED_BYTES]
     path = max(code, key=lambda path: path.stat().st_size, default=root / "teapots.py")
     before = editor.status()["counters"]["embeddedChunks"]

@@ -13,13 +13,13 @@ import numpy as np
 import xxhash
 
 from .allocator import release_memory
-from .messages import Change, Counts, FileFacts, Query, Related, Results, Update
+from .messages import Change, Counts, FileFacts, Location, Query, Related, Results, Update
 from .parsing.quarantine import QUARANTINE
 from .parsing.syntax import errors
 from .query.changes import changes
 from .query.citations import Citation, cite, files_named, holds, is_known
 from .sources.files import Skipped
-from .sources.git import GitError
+from .sources.git import GitError, other_worktrees
 from .sources.secrets import Screened
 from .storage import budget
 from .storage.embedder import DEFAULT, Embedder, Reranker
@@ -124,6 +124,8 @@ class Indexer:
         if not (embedder := self._awake()):
             raise Unavailable("The embedding model is no longer on disk.")
         repository = self._repository(root)
+        if not repository.has_borrowed:
+            self._borrow_vectors(repository)
         deadline = time.monotonic() + EMBED_SECONDS
         done = 0
         for key, chunk in repository.catalog.unembedded(first, EMBED_BATCH).items():
@@ -164,6 +166,20 @@ class Indexer:
         with self._reading(root) as catalog:
             return related(catalog, path, text, rows)
 
+    def navigate(self, query: Query, origin: str, uses: bool) -> list[Location]:
+        from .query.navigation import definitions, references
+
+        with self._reading(root := query.roots[0]):
+            return (references if uses else definitions)(self._repository(root), query, origin)
+
+    def symbols(self, root: Path, path: str, text: Screened) -> list[Location]:
+        from .query.navigation import symbols
+
+        try:
+            return symbols(self._repository(root), path, text)
+        except Skipped as reason:
+            raise Unavailable(f"{path} is not read: {reason}.") from reason
+
     def changes(self, root: Path, revision: str | None) -> tuple[list[Change], dict[str, str]]:
         return changes(root, self._repository(root).ignore, revision)
 
@@ -192,6 +208,21 @@ class Indexer:
         from .query.relevance import relevant
 
         return relevant(question, texts, self._embed_query)
+
+    def _borrow_vectors(self, repository: "Repository") -> None:
+        """A new worktree has most of its chunks in common with the others."""
+        from .storage.store import stored_vectors
+
+        repository.has_borrowed, others = True, []
+        with suppress(GitError):
+            others = other_worktrees(repository.root)
+        for root in others:
+            if opened := self._repositories.get(root):
+                repository.catalog.adopt(*opened.catalog.vectors())
+            elif repository.catalog.pending:
+                with suppress(Exception):  # It has no index, or Lance finds that damaged.
+                    found = stored_vectors(self._folder(root), self._options.embedder)
+                    repository.catalog.adopt(*found)
 
     def _repository(self, root: Path) -> "Repository":
         if root not in self._repositories:  # The call was meant for a worker that has since ended.

@@ -69,6 +69,17 @@ class Hit:
     chunk: Chunk
     score: float
     why: dict[str, float]  # each stage's part of the score
+    line: int | None = None  # the row of its match
+
+
+@dataclass(frozen=True)
+class Location:
+    root: Path
+    path: str
+    row: int
+    end: int  # inclusive
+    symbol: str  # that is defined there, or else the one around it
+    text: Screened  # of the line
 
 
 @dataclass(frozen=True)

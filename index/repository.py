@@ -10,8 +10,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from .messages import Counts, FileFacts, RecallUpdate, Update
+from .parsing.languages import is_code
 from .parsing.quarantine import guarded_chunks
-from .parsing.syntax import is_code
 from .sources import git
 from .sources.files import Skipped, digest, read_text, stamp
 from .sources.ignore import MAX_FILES, RULE_FILES, Ignore
@@ -55,6 +55,7 @@ class Repository:
         self._fresh: set[str] | None = None  # changed since recall's base segment, if there is one
         self._commits = Counter(path for commit in history for path in commit.paths)
         self._is_refused = False
+        self.has_borrowed = False  # the vectors of the repository's other worktrees
         self._is_new = not self.catalog.files
         self.ignore = Ignore(root)
         self._monitor = self._watch()

@@ -28,7 +28,7 @@ class Client:
         self._ids = itertools.count(1)
         self._replies: dict[int | None, Future[Any]] = {}
         self._lock = threading.Lock()
-        self._lost = False
+        self.is_lost = False
         threading.Thread(target=self._read, daemon=True).start()
 
     @classmethod
@@ -65,7 +65,7 @@ class Client:
     def expect(self, request: int | None) -> Future[Any]:
         """Returns the future reply with this id. That to a malformed message has the id None."""
         reply = self._replies[request] = Future()
-        if self._lost:
+        if self.is_lost:
             self._fail_all()
         return reply
 
@@ -102,7 +102,7 @@ class Client:
         with suppress(OSError, framing.FramingError), self._reader:
             while (body := framing.read_body(self._reader)) is not None:
                 self._dispatch(framing.decode(body))
-        self._lost = True
+        self.is_lost = True
         self._fail_all()
 
     def _dispatch(self, message: Json) -> None:

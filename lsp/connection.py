@@ -7,7 +7,7 @@ from lsprotocol import types
 
 from ..assist.app import Assistant
 from . import framing
-from .methods import actions, editor, edits, features, status  # noqa: F401 - they fill HANDLERS
+from .methods import actions, editor, edits, features, navigation, status  # noqa: F401 - they fill HANDLERS
 from .methods.params import Params
 from .server import HANDLERS, Server
 

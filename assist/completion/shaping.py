@@ -101,7 +101,9 @@ def _before(following: bytes, typed: bytes, text: bytes, choices: list[int]) -> 
         rest = text[start:].rstrip()
         closes = len(expected(text[: start + 1], stack)) < supplied
         repeats = rest.startswith(following) or (bool(rest) and following.startswith(rest))
-        if closes or (repeats and depth <= max(supplied, len(stack) * (not supplied))):
+        # After a name that is being changed, its parameters or its type are there already.
+        doubles = following[0] == text[start] and text[start] in b"(:=" and depth == len(stack)
+        if closes or doubles or (repeats and depth <= max(supplied, len(stack) * (not supplied))):
             choices = [end for end in choices if end <= start]
             break
     return [end for end in choices if len(expected(text[:end], stack)) <= len(stack)]

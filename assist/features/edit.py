@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 from ...index.indexer import Indexer
 from ...index.messages import Related
-from ...index.parsing import syntax
+from ...index.parsing.languages import language_of
 from ...index.sources.files import Skipped, decode, read_bytes
 from ...index.sources.secrets import redact
 from ...kvcache.dialogue import fence_for
@@ -93,7 +93,7 @@ class Editor:
         lead = leading[: depth_of(leading)]
         code = textwrap.dedent(lead + core)
         indent = lead[: len(lead) - depth_of(code)]
-        language, fence = syntax.language_of(at.path), fence_for(code)
+        language, fence = language_of(at.path), fence_for(code)
         opening = redact(f"{fence}{language.name if language else ''}\n")
         task = redact(
             f"{opening}{code}\n{fence}\n\nRewrite this code from {at.path}. {instruction}\n"

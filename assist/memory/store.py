@@ -22,6 +22,7 @@ from .rules import Rule
 Kind = Literal["rule", "note"]
 Record = Literal["conversation", "audit"]
 Json = dict[str, Any]
+AGENTS_MARK = "agent-"  # The id of a note that an agent added begins so.
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,10 @@ class Entry:
     forbid: tuple[str, ...]
     everywhere: bool
     citations: list[tuple[str, str]]
+
+    @property
+    def by_agent(self) -> bool:
+        return self.id.startswith(AGENTS_MARK)
 
 
 class Memory(Observable):
@@ -52,6 +57,7 @@ class Memory(Observable):
         text: str,
         forbid: tuple[str, ...],
         citations: list[tuple[str, str]] | None = None,
+        by_agent: bool = False,
     ) -> str:
         """Stores a rule or a note, unless it exists. With no workspace it is user-wide."""
         if redact(text) != text:
@@ -64,7 +70,9 @@ class Memory(Observable):
             project = workspace and projects.ensure(database, workspace.root)
             values = project, kind, text, json.dumps(forbid)
             same = "SELECT id FROM items WHERE project IS ? AND kind=? AND text=? AND forbid=?"
-            [name] = database.execute(same, values).fetchone() or [new_id()]
+            [name] = database.execute(same, values).fetchone() or [
+                AGENTS_MARK * by_agent + new_id()
+            ]
             upsert = "INSERT INTO items VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET"
             row = name, *values, json.dumps(citations or [])
             database.execute(f"{upsert} citations=excluded.citations", row)

@@ -1,4 +1,4 @@
-"""The chance that the user wants a candidate. `bench/fit_edits.py` fits the network."""
+"""The chance that the user wants a candidate. `bench/edits/fit.py` fits the network."""
 
 import json
 import posixpath
@@ -14,8 +14,8 @@ import numpy as np
 from rapidfuzz import fuzz
 from rapidfuzz.distance import Postfix, Prefix
 
+from ...index.parsing.languages import suffix_of
 from ...index.parsing.roles import stem_under_test
-from ...index.parsing.syntax import suffix_of
 from ..completion.confidence import score
 from ..state.cursor import depth_of
 from .candidates import Candidate, Context, Kind, Standing

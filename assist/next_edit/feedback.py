@@ -53,7 +53,8 @@ class Feedback:
     def still_entails(self, candidate: Candidate) -> bool:
         """A consequence is offered for sure only until one of its kind is passed over."""
         kind = candidate.entailed
-        return bool(kind) and not self.ignored[candidate.latest.first, kind]
+        is_passed = self.ignored[candidate.key] or self.ignored[candidate.latest.first, kind]
+        return bool(kind) and not is_passed
 
     def allowed(
         self, candidates: Iterable[Candidate], undone: list[tuple[str, Edit]]

@@ -22,6 +22,7 @@ WHOLE_LINES = 2.2  # The chance of lines that come or go has this power: they ar
 DOUBTED = 0.3  # A consequence with less chance gets that only while the user does nothing else.
 ALSO = 0.1  # This suffices for the further places of a pattern, which the user asks to preview.
 ALIKE = 0.18  # From this chance, a line that differs only in its operands counts as a consequence.
+NEAR = 30  # rows
 MAX_JUDGED, RECENT = 80, 4  # candidates, and examples
 
 # To show the best, to list a few in a menu that may never be opened, or to preview all its places.
@@ -106,9 +107,13 @@ class Predictor:
 
 def _is_calm(recent: list[Example], candidate: Candidate) -> bool:
     """Code that is being written or deleted will often take the place of a consequence anyway."""
-    others = (one for one in recent if one not in candidate.examples)
-    is_new_import = candidate.entailed == "import" and not candidate.latest.before
-    return is_new_import or all(one.is_change for one in others)
+    cause = candidate.latest
+    others = [one for one in recent if one not in candidate.examples and not one.is_change]
+    is_users_own = candidate.old and any({*candidate.old} <= {*one.after} for one in others)
+    if is_users_own or (candidate.entailed == "import" and not cause.before):
+        return True
+    beside = (one for one in others if one.file is cause.file and abs(one.row - cause.row) < NEAR)
+    return not any(beside) and all(one.age > cause.age for one in others)
 
 
 def _is_twin(candidate: Candidate, feedback: Feedback) -> bool:

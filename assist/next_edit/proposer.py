@@ -8,7 +8,7 @@ from pathlib import Path
 
 from rapidfuzz.distance import Postfix, Prefix
 
-from ...index.parsing.syntax import language_of
+from ...index.parsing.languages import language_of
 from ...index.sources.secrets import redact
 from ..completion.shaping import eased
 from ..memory.rules import Rule, broken

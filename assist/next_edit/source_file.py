@@ -3,9 +3,9 @@
 import re
 from bisect import bisect_right
 from functools import cached_property, lru_cache
-from itertools import accumulate
+from itertools import accumulate, pairwise
 
-from ...index.parsing.syntax import language_of
+from ...index.parsing.languages import language_of
 from ..state.cursor import depth_of
 
 _STRING = r'"(?:[^"\\\n]|\\.)*+"'
@@ -25,7 +25,7 @@ class SourceFile:
     def __init__(self, path: str, lines: list[str], line_end: str = "\n") -> None:
         self.path, self.lines, self.line_end = path, lines, line_end
         language = language_of(path)
-        self.language = language.queries.partition(" ")[0] if language else ""
+        self.language = language.family if language else ""
         self._parents: dict[int, int] = {}
         self._rows: dict[str, list[int]] = {}
 
@@ -41,6 +41,15 @@ class SourceFile:
             return (" " if match[0][0] in "#/" else BLANK) * len(match[0])
 
         return _PROSE.get(self.language, _USUAL_PROSE).sub(blanked, self.text)
+
+    @cached_property
+    def has_open_prose(self) -> bool:
+        """While a long string or comment is being written, `code` takes its words for names."""
+        if self.language == "python":
+            return self.text.count('"""') % 2 == 1
+        opened = [match.start() for match in re.finditer(r"^\s*/\*", self.text, re.MULTILINE)]
+        pairs = pairwise([*opened, len(self.text)])
+        return "`" in self.code or any(self.text.find("*/", *pair) < 0 for pair in pairs)
 
     @cached_property
     def starts(self) -> list[int]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from ...index.indexer import Indexer
 from ...index.messages import Hit
 from ...index.parsing.chunks import Chunk
-from ...index.sources.files import Skipped, check_name, check_text, digest, read_text
+from ...index.sources.files import Skipped, as_code, check_name, check_text, digest, read_text
 from ...index.sources.secrets import Screened, redact
 from ...kvcache.prompt import Stable
 from ..interfaces import Worker
@@ -29,6 +29,7 @@ CHARACTERS_PER_TOKEN = 3
 TOKENS_PER_HIT = 140  # A typical chunk has more, so a search returns enough hits to fill a pack.
 MAX_MENTIONS, HITS_PER_MENTION = 16, 3
 NEEDED_HITS = 5  # This many of the best hits count towards their files' place in a snapshot.
+AGENTS_NOTE = "Note by an agent"
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Request:
     tier: Tier | None = None
     cursor: Cursor | None = None
     selection: tuple[int, int] | None = None  # rows, inclusive
+    stable: bool = True  # whether a pack may begin with the snapshot's files
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ class Packer:
     async def pack(self, request: Request, budget: int) -> Pack:
         """Makes a pack for an outside model, so only the budget limits its size."""
         workspace = self.home(request.cursor)
-        stable = self.backends.any_stable(workspace)
+        stable = self.backends.any_stable(workspace if request.stable else None)
         offer, _ = await self.offer(request, stable, budget, budget)
         return await context.assemble(offer, budget, self.backends.count)
 
@@ -85,7 +87,12 @@ class Packer:
         entries = await memory.refresh(workspace)
         head = [Item("rule", r.text, r.path, title=r.title) for r in memory.rules(workspace) or ()]
         notes = [
-            Item("note", redact(entry.text), title="Note", stale=stale)
+            Item(
+                "note",
+                redact(entry.text),
+                title=AGENTS_NOTE if entry.by_agent else "Note",
+                stale=stale,
+            )
             for entry, stale in zip(entries, await memory.stale(workspace, entries), strict=True)
         ]
         notes += [Item("note", redact(t), title="Earlier in this conversation") for t in earlier]
@@ -99,7 +106,7 @@ class Packer:
         with suppress(FileNotFoundError, Skipped):
             check_name(path, (workspace := self.by_root.get(root)) and workspace.ignore)
             if document := self.buffers.files(root).get(path):
-                return check_text(document.text)
+                return check_text(as_code(path, document.text))
             return await asyncio.to_thread(read_text, root, path, likely)
         return ""
 

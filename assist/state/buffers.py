@@ -17,6 +17,7 @@ from .edit_log import Edit, EditLog
 from .workspace import Workspace
 
 MAX_BUFFER = 8 * 2**20  # characters; a larger buffer is followed, but never read
+CELL_SCHEME = "vscode-notebook-cell:"
 
 Place = tuple[Workspace | None, str]  # Outside any workspace, the path is just the file's name.
 Related = tuple[tuple[Path, int], ...]  # files and rows, from the editor's own language server
@@ -159,6 +160,16 @@ class Buffers:
             for (workspace, path), entry in places
             if workspace and workspace.root == root and not self.refusal(entry.document.uri)
         }
+
+    def other_cells(self, uri: str) -> list[Document]:
+        """Returns the rest of the notebook of which `uri` is a cell, in the order of their use."""
+        file = self._open[uri].file if uri.startswith(CELL_SCHEME) and uri in self._open else None
+        cells = (one for one in self._open.values() if file and one.file == file)
+        return [
+            c.document
+            for c in cells
+            if c.document.uri != uri and c.document.uri.startswith(CELL_SCHEME)
+        ]
 
     def for_search(self, root: Path, at: Cursor | None) -> list[Buffer]:
         """Returns the open files as a search takes them. `at` overrides the last focus."""

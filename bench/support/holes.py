@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from warmline.index.parsing import syntax
+from warmline.index.parsing import languages
 
 FIRST_LINE = 25
 RUN_LINES = 3
@@ -41,7 +41,9 @@ def cut(
     """Copy `source` and cut up to `count` runs from the copy, at most one from each file."""
     shutil.copytree(source, copy)
     rng = random.Random(seed)
-    paths = sorted(path for path in copy.rglob("*") if path.is_file() and syntax.is_code(path.name))
+    paths = sorted(
+        path for path in copy.rglob("*") if path.is_file() and languages.is_program(path.name)
+    )
     rng.shuffle(paths)
     holes: list[Hole] = []
     for path in paths:

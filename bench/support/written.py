@@ -20,7 +20,7 @@ from warmline.assist.state.cursor import Cursor, depth_of
 from warmline.assist.state.edit_log import Edit, EditLog
 from warmline.assist.state.workspace import OPEN_WEIGHT
 from warmline.daemon.replay.commits import Change, Commit, Step, sample
-from warmline.index.parsing.syntax import language_of
+from warmline.index.parsing.languages import language_of
 from warmline.index.query.recall import file_weights
 from warmline.index.sources.files import MAX_FILE_BYTES
 from warmline.index.storage.segments import Segment, write_segment

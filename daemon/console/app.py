@@ -15,11 +15,10 @@ from ...lsp.address import DAEMON_COMMAND, VERSION, Unreachable, address
 from ...lsp.forwarder import forward
 from .. import lock
 from ..config import folders, load_settings
-from . import bench, chat, display, memory, setup
+from . import bench, chat, display, lookup, memory, setup
 from .common import OPTIONS, POLL_SECONDS, AsJson, connected, print_json, reporting, workspace
 
 STATUS_SECONDS = 1
-Many = list[str] | None
 
 app = typer.Typer(add_completion=False, **OPTIONS)
 models_app = typer.Typer(help="List, download and import language models.", **OPTIONS)
@@ -28,6 +27,7 @@ cache_app = typer.Typer(pretty_exceptions_enable=False)
 app.add_typer(cache_app, name="cache")
 app.add_typer(bench.app)
 app.add_typer(chat.app)
+app.add_typer(lookup.app)
 app.add_typer(setup.app)
 app.add_typer(memory.app, name="memory")
 
@@ -49,6 +49,14 @@ def _main(
 def lsp(stdio: Annotated[bool, typer.Option("--stdio", help="The default.")] = False) -> None:
     """Serve an editor on standard input and output."""
     raise typer.Exit(forward(DAEMON_COMMAND))
+
+
+@app.command()
+def mcp() -> None:
+    """Serve a coding agent, by the Model Context Protocol on standard input and output."""
+    from ..agents.server import serve
+
+    serve()
 
 
 @app.command()
@@ -92,23 +100,6 @@ def index(path: Annotated[Path, typer.Argument()] = Path(), as_json: AsJson = Fa
         client.request("warmline/sync", embeddings=True)
         state = client.request("warmline/status")
     print_json(state) if as_json else print(display.root_summary(state["roots"][0]))
-
-
-@app.command()
-def search(
-    query: str,
-    limit: Annotated[int, typer.Option("-k", "--limit", min=1, help="How many hits.")] = 10,
-    explain: Annotated[bool, typer.Option("--explain", help="Show each stage's part.")] = False,
-    paths: Annotated[Many, typer.Option("--path", help="Only here, in gitignore syntax.")] = None,
-    languages: Annotated[Many, typer.Option("--language", help="Only in this.")] = None,
-    as_json: AsJson = False,
-) -> None:
-    """Search the workspace by words and by meaning."""
-    with connected(Path()) as client:
-        client.request("warmline/sync")
-        options = {"limit": limit, "paths": paths, "languages": languages}
-        result = client.request("warmline/search", query=query, **options)
-    print_json(result) if as_json else display.hits(result, explain)
 
 
 @app.command()

@@ -10,14 +10,12 @@ from typing import Any
 import psutil
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
-from rich.syntax import Syntax
 from rich.table import Column, Table
 from rich.text import Text
 
 from ...lsp.client import Client, Json
 from ...lsp.positions import to_path
 
-PREVIEW_LINES = 8
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 out = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
@@ -150,25 +148,6 @@ def snapshot_summary(snapshot: Json) -> str:
     return f"{size}, {snapshot['origin']} in {snapshot['ms']:,.0f} ms"
 
 
-def hits(result: Json, explain: bool = False) -> None:
-    for word, name in result["plan"]["corrections"].items():
-        warning(f"Nothing is called {word}; searching for {name}.")
-    for hit in result["hits"]:
-        place = plain(f"{hit['path']}:{hit['startLine'] + 1}")
-        parts = ", ".join(f"{stage} {part:.2f}" for stage, part in hit["why"].items() if part)
-        score = f"{hit['score']:.2f}" + (f" ({parts})" if explain else "")
-        symbol = plain(hit["symbol"])
-        out.print(Text.assemble((place, "bold cyan"), f"  {symbol}", (f"  {score}", "dim")))
-        code = plain("\n".join(hit["text"].split("\n")[:PREVIEW_LINES]))
-        lexer, first = Syntax.guess_lexer(hit["path"]), hit["startLine"] + 1
-        preview = Syntax(code, lexer, theme="ansi_dark", line_numbers=True, start_line=first)
-        out.print(preview, "", soft_wrap=False)
-    if not result["hits"]:
-        warning("Nothing matches.")
-    elif result["confidence"] == "weak":
-        warning("These matches are weak.")
-
-
 def pack_summary(pack: Json) -> str:
     size = f"{pack['tokens']:,} tokens in {len(pack['items'])} items"
     tier = f"{pack['tier']} tier, as {plain(pack['tierReason'])}"
@@ -210,6 +189,7 @@ def jobs(found: list[Json]) -> None:
 def memory(items: list[Json]) -> None:
     def row(item: Json) -> tuple[str, ...]:
         marks = "".join(f", {mark}" for mark in ("everywhere", "stale") if item[mark])
+        marks += ", by an agent" * item["byAgent"]
         return item["id"], item["kind"] + marks, item["text"], "\n".join(item["forbid"])
 
     _table(("Id", "Kind", "Text", "Forbids"), map(row, items), "Nothing is remembered here.")

@@ -14,7 +14,7 @@ from . import display
 from .common import OPTIONS, AsJson, connected, print_json, reporting
 
 FORMAT = 1  # of an export
-EXPORTED = ("kind", "text", "forbid", "everywhere", "citations")
+EXPORTED = ("kind", "text", "forbid", "everywhere", "citations", "byAgent")
 
 app = typer.Typer(help="Rules and notes that outlast any conversation.", **OPTIONS)
 
@@ -56,7 +56,8 @@ def export() -> None:
     """Print what `list` shows, as JSON that `import` reads."""
     with connected(Path(), needs_folder=False) as client:
         items = client.request("warmline/memory/list")["items"]
-    print_json({"format": FORMAT, "items": [{key: i[key] for key in EXPORTED} for i in items]})
+    items = [{key: i[key] for key in EXPORTED if i[key] or key != "byAgent"} for i in items]
+    print_json({"format": FORMAT, "items": items})
 
 
 @app.command("import")

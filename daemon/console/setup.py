@@ -1,5 +1,8 @@
 """The commands that install, check and remove things on this machine."""
 
+import json
+import os
+import shlex
 import sys
 from dataclasses import asdict
 from pathlib import Path
@@ -13,7 +16,7 @@ from . import purge as purging
 from .common import OPTIONS, AsJson, print_json, reporting, workspace
 
 app = typer.Typer(**OPTIONS)
-setup_app = typer.Typer(help="Install an editor's plug-in.", **OPTIONS)
+setup_app = typer.Typer(help="Install an editor's plug-in, or connect an agent.", **OPTIONS)
 app.add_typer(setup_app, name="setup")
 service_app = typer.Typer(help="Keep the daemon running from login.", **OPTIONS)
 app.add_typer(service_app, name="service")
@@ -74,6 +77,22 @@ def vscode(
         offline = load_settings(folders().config)[0].offline
         command = plugins.install_vscode(editor, call.args, offline)
     display.raw(f"Installed with {command}. Reload any window that is open.")
+
+
+@setup_app.command()
+def mcp() -> None:
+    """Print the line that gives each common coding agent Warmline's tools."""
+    program = os.path.abspath(sys.argv[0])  # An agent may not have this shell's PATH.
+    entry = {"command": program, "args": ["mcp"]}
+    command = shlex.join([program, "mcp"])
+    lines = {
+        "Claude Code": f"claude mcp add --scope user warmline -- {command}",
+        "Codex": f"codex mcp add warmline -- {command}",
+        "Gemini CLI": f"gemini mcp add --scope user warmline {command}",
+        "VS Code": shlex.join(["code", "--add-mcp", json.dumps({"name": "warmline"} | entry)]),
+        "Cursor and others, in mcp.json": json.dumps({"mcpServers": {"warmline": entry}}),
+    }
+    display.raw("\n".join(f"{client}:\n    {line}" for client, line in lines.items()))
 
 
 @service_app.command()

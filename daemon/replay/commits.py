@@ -9,7 +9,7 @@ from pathlib import Path
 from rapidfuzz.distance import Postfix, Prefix
 
 from ...assist.state.documents import LINE_END
-from ...index.parsing.syntax import is_code
+from ...index.parsing.languages import is_program
 from ...index.sources import git
 from ...index.sources.files import MAX_FILE_BYTES
 
@@ -74,7 +74,7 @@ def sample(
 
 
 def _read(root: Path, commit: str) -> Commit | None:
-    counts = {path: n for path, n in git.changed_lines(root, commit).items() if is_code(path)}
+    counts = {path: n for path, n in git.changed_lines(root, commit).items() if is_program(path)}
     if len(counts) > MAX_FILES or not MIN_LINES <= sum(counts.values()) <= MAX_LINES:
         return None
     changes = []

@@ -5,6 +5,7 @@ otherwise by a hash of its text. So inserting a function makes at most two chunk
 filling chunks up to a size would shift every boundary after it.
 """
 
+import re
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -13,15 +14,20 @@ from itertools import accumulate
 import xxhash
 from tree_sitter import Node
 
+from ..sources.notebooks import CELL_GAP, is_notebook
 from ..sources.secrets import Screened
-from .syntax import analyse, language_of
+from .headers import Header, headers
+from .languages import is_code, language_of
+from .syntax import analyse
 
 # These sizes are in characters.
 TYPICAL = 900
 LARGEST = 2400
 SMALL_CLASS = 500
+TINY = 160  # In a declarative language, a smaller definition may share its chunk.
 SIGNATURE = 160
 MAX_DEPTH = 10
+_LEAD = re.compile(r"\s*(?:[#@%;*]|//|/\*|--)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +40,7 @@ class Chunk:
     signature: Screened  # the first line of the definition that starts in it
     names: tuple[str, ...] = ()  # all that it defines, each spelled like `symbol`
     imports: tuple[str, ...] = ()  # as paths without a suffix
+    rows: tuple[int, ...] = ()  # of `names`, counted from `start`
 
     @property
     def titled(self) -> Screened:
@@ -67,7 +74,7 @@ def chunk(path: str, text: Screened) -> list[Chunk]:
     group: list[_Piece] = []
     first = start = 0
     for piece in file.pieces():
-        if group and file.size(first, piece.end) > LARGEST + TYPICAL:
+        if group and (file.size(first, piece.end) > LARGEST + TYPICAL or file.begins_cell(start)):
             chunks += file.join(first, group)
             first, group = start, []
         group.append(piece)
@@ -78,14 +85,24 @@ def chunk(path: str, text: Screened) -> list[Chunk]:
     return chunks + file.join(first, group)
 
 
+def outline(path: str, text: Screened) -> list[Header]:
+    """All that a file defines, or its headings or its keys."""
+    return _File(path, text).outline
+
+
 class _File:
     def __init__(self, path: str, text: Screened) -> None:
         language = language_of(path)
-        self._syntax = syntax = language and analyse(language, text.encode())
+        self._lines, self._is_notebook = text.split("\n"), is_notebook(path)
+        self._syntax = syntax = (
+            analyse(language, text.encode()) if language and language.queries else None
+        )
         self._prose = bool(language and language.prose)
-        self._names = sorted(syntax.names()) if syntax and not self._prose else []
+        self._least = TINY if language and language.declarative else 0
+        found = syntax.outline() if syntax else language and headers(language.name, self._lines)
+        self.outline = sorted(found or [], key=lambda one: one.row)
+        self._names = [(one.row, one.name) for one in self.outline] if is_code(path) else []
         self._imports = sorted(syntax.imports) if syntax else []
-        self._lines = text.split("\n")
         self._offsets = [0, *accumulate(len(line) + 1 for line in self._lines)]
 
     def size(self, start: int, end: int) -> int:
@@ -93,8 +110,11 @@ class _File:
 
     def pieces(self) -> Iterator[_Piece]:
         if self._syntax is None:
-            return self._paragraphs(0, len(self._lines), _Scope())
+            return self._by_headers()
         return self._children(self._syntax.root, 0, len(self._lines), _Scope())
+
+    def begins_cell(self, row: int) -> bool:
+        return self._is_notebook and not any(self._lines[row : row + CELL_GAP])
 
     def closes(self, start: int, piece: _Piece) -> bool:
         if piece.closes is not None:
@@ -110,8 +130,25 @@ class _File:
         text = "\n".join(self._lines[filled[0] : filled[-1] + 1])
         scope = named.scope
         rows = filled[0], filled[-1]
-        found = _between(self._names, *rows), _between(self._imports, *rows)
+        names = _between(self._names, *rows)
+        found = tuple(names), tuple(_between(self._imports, *rows)), tuple(names.values())
         return [Chunk(*rows, text, scope.symbol, scope.header, named.signature, *found)]
+
+    def _by_headers(self) -> Iterator[_Piece]:
+        """Each definition runs from the lines that touch it above to the next one."""
+        start, scope, signature = 0, _Scope(), ""
+        for header in [*self.outline, None]:
+            end = header.row if header else len(self._lines)
+            while header and end > start + 1 and _LEAD.match(self._lines[end - 1]):
+                end -= 1
+            if scope.symbol and self.size(start, end) <= LARGEST:
+                yield _Piece(end, scope, True, signature)
+            elif pieces := [*self._paragraphs(start, end, replace(scope, header=signature))]:
+                pieces[0] = replace(pieces[0], scope=scope, signature=signature)
+                yield from (*pieces[:-1], replace(pieces[-1], closes=True))
+            if header:
+                start, scope = end, _Scope(header.name)
+                signature = self._lines[header.row][:SIGNATURE]
 
     def _paragraphs(self, start: int, end: int, scope: _Scope) -> Iterator[_Piece]:
         for stop in range(start + 1, end + 1):
@@ -142,12 +179,19 @@ class _File:
         assert self._syntax
         size = self.size(max(start, node.start_point[0]), end)
         deeper = replace(scope, depth=scope.depth + 1)
+        if inner := self._syntax.inner.get(node.id):
+            *pieces, last = self._children(inner, start, end, deeper)
+            yield from (*pieces, replace(last, closes=True))
+            return
+        if node.id in self._syntax.marks["transparent"] and node.named_child_count:
+            yield from self._children(node, start, end, scope)
+            return
         if definition := self._syntax.definition(node):
             signature, body = self._lines[definition.row][:SIGNATURE], definition.body
             outer = "" if self._prose else scope.symbol
             own = replace(scope, symbol=f"{outer}.{definition.name}".strip("."))
             if size <= (LARGEST if definition.kind == "function" or not body else SMALL_CLASS):
-                yield _Piece(end, own, True, signature)
+                yield _Piece(end, own, True if size > self._least else None, signature)
                 return
             if body and scope.depth < MAX_DEPTH:
                 header = f"{scope.header}\n{signature}".strip("\n")
@@ -173,7 +217,9 @@ class _File:
             yield from self._paragraphs(start, end, scope)
 
 
-def _between(found: list[tuple[int, str]], first: int, last: int) -> tuple[str, ...]:
-    """The values whose rows are from `first` to `last`."""
-    within = found[bisect_left(found, (first,)) : bisect_left(found, (last + 1,))]
-    return tuple(dict.fromkeys(value for _, value in within))
+def _between(found: list[tuple[int, str]], first: int, last: int) -> dict[str, int]:
+    """The values whose rows are from `first` to `last`, each with its distance from `first`."""
+    within: dict[str, int] = {}
+    for row, value in found[bisect_left(found, (first,)) : bisect_left(found, (last + 1,))]:
+        within.setdefault(value, row - first)
+    return within

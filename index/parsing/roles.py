@@ -5,7 +5,7 @@ import re
 from functools import lru_cache
 from typing import Literal
 
-from .syntax import is_code
+from .languages import is_code
 
 Role = Literal["source", "test", "example", "generated", "text"]
 

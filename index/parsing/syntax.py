@@ -1,19 +1,21 @@
-"""The languages that have a grammar, and what a file in one of them defines and imports.
+"""What a file defines and imports, by its language's grammar.
 
-To add a language, give it a row in LANGUAGES and a file in `queries/`, with these captures:
+To add a language, give it a row in `languages.py` and a file in `queries/`, with these captures:
 
     @function, @class   a definition, with its @name; @owner is the type that it belongs to, and
                         @body is needed only where the grammar has no field `body`
     @scope              lends its @name to the definitions inside, but defines nothing
     @declaration        defines its @name, but is not worth a chunk of its own
     @wrapper            stands for its last child, as `export` does
+    @transparent        is split into its children, however small it is
+    @selectors          stands for @name, and defines each class and id in it
+    @script, @style     is in another language
     @lead               belongs to whatever follows, as comments do
     @import             an import statement
     @module, @member    what is imported, and a name taken from it
 """
 
 import importlib
-import posixpath
 import re
 import time
 from collections import defaultdict
@@ -24,45 +26,16 @@ from pathlib import Path
 import tree_sitter
 from tree_sitter import Node
 
+from .headers import Header
+from .languages import BY_SUFFIX, Language, language_of
+from .specs import specs
+
 PARSE_SECONDS = 2.0
 READ_BYTES = 16_384
 QUERY_DEPTH = 14  # no definition worth finding lies deeper in the tree
 MAX_NAME = 160
 KINDS = ("function", "class", "scope", "declaration")  # the first that captures a node counts
-
-
-@dataclass(frozen=True)
-class Language:
-    name: str
-    suffixes: str
-    queries: str  # languages whose first query is the same can import each other
-    grammar: str = ""  # `package:function`, where that is not `tree_sitter_NAME:language`
-    imports_folders: bool = False
-    prose: bool = False
-    fallback: str = ""  # the suffix of a language to try if this one finds errors
-
-
-LANGUAGES = (
-    PYTHON := Language("python", ".py .pyi", "python"),
-    # Flow's type annotations are near enough to TypeScript's.
-    Language("javascript", ".js .jsx .mjs .cjs", "javascript", fallback=".tsx"),
-    Language("typescript", ".ts .mts .cts", "javascript typescript", ":language_typescript"),
-    Language("typescript", ".tsx", "javascript typescript", ":language_tsx"),
-    Language("go", ".go", "go", imports_folders=True),
-    Language("rust", ".rs", "rust"),
-    Language("java", ".java", "java"),
-    Language("c", ".c", "c"),
-    # A header may be in either language, and the C++ grammar reads both.
-    Language("cpp", ".h .cc .cpp .cxx .hh .hpp .hxx", "c cpp"),
-    Language("csharp", ".cs", "csharp", "tree_sitter_c_sharp:", imports_folders=True),
-    Language("ruby", ".rb .rake", "ruby"),
-    Language("php", ".php", "php", ":language_php"),
-    Language("kotlin", ".kt .kts", "kotlin"),
-    Language("bash", ".sh .bash", "bash"),
-    Language("lua", ".lua", "lua"),
-    Language("markdown", ".md .markdown", "markdown", prose=True),
-)
-BY_SUFFIX = {suffix: language for language in LANGUAGES for suffix in language.suffixes.split()}
+INNER = {"script": ".ts", "style": ".css"}
 
 
 @dataclass(frozen=True)
@@ -72,6 +45,7 @@ class Definition:
     row: int  # of its name
     node: Node
     body: Node | None
+    aliases: tuple[str, ...] = ()  # further names that it defines
 
 
 @dataclass(frozen=True)
@@ -80,6 +54,16 @@ class Syntax:
     definitions: dict[int, Definition] = field(default_factory=dict)  # by node id
     marks: dict[str, set[int]] = field(default_factory=lambda: defaultdict(set))  # node ids
     imports: list[tuple[int, str]] = field(default_factory=list)  # with their rows
+    inner: dict[int, Node] = field(
+        default_factory=dict
+    )  # the roots of scripts and styles, by node id
+
+    def take_in(self, node: Node, other: "Syntax") -> None:
+        self.inner[node.id] = other.root
+        self.definitions.update(other.definitions)
+        self.imports.extend(other.imports)
+        for mark, nodes in other.marks.items():
+            self.marks[mark] |= nodes
 
     def definition(self, node: Node) -> Definition | None:
         """The function, class or scope that `node` is or wraps."""
@@ -91,7 +75,10 @@ class Syntax:
 
     def names(self) -> list[tuple[int, str]]:
         """Every name defined, with those around it, as in `Table.add_row`, and its row."""
-        found: list[tuple[int, str]] = []
+        return [(one.row, one.name) for one in self.outline()]
+
+    def outline(self) -> list[Header]:
+        found: list[Header] = []
         around: list[Definition] = []
         for one in sorted(
             self.definitions.values(), key=lambda d: (d.node.start_byte, -d.node.end_byte)
@@ -102,37 +89,30 @@ class Syntax:
             parts = ".".join([*outer, one.name]).split(".")
             is_constructor = one.kind == "function" and parts[-2:] == parts[-1:] * 2
             if one.kind != "scope" and not is_constructor:
-                found.append((one.row, ".".join(parts)))
+                row, column = one.node.end_point
+                end = max(one.row, row - (column == 0))
+                found += [Header(one.row, end, name) for name in (".".join(parts), *one.aliases)]
             around.append(one)
         return found
 
 
-def suffix_of(path: str) -> str:
-    return posixpath.splitext(path)[1].lower()
-
-
-def language_of(path: str) -> Language | None:
-    return BY_SUFFIX.get(suffix_of(path))
-
-
-def is_code(path: str) -> bool:
-    return (language := language_of(path)) is not None and not language.prose
-
-
-def parse(language: Language, source: bytes) -> tree_sitter.Tree:
+def parse(language: Language, source: bytes, within: Node | None = None) -> tree_sitter.Tree:
     """A file that takes too long is parsed as though it ended where the time ran out."""
     deadline = time.monotonic() + PARSE_SECONDS
 
     def read(offset: int, _: tree_sitter.Point) -> bytes:
         return source[offset : offset + READ_BYTES] if time.monotonic() < deadline else b""
 
-    return tree_sitter.Parser(_grammar(language)).parse(read)
+    ranges = within and [within.range]
+    return tree_sitter.Parser(_grammar(language), included_ranges=ranges).parse(read)
 
 
 def errors(path: str, text: str) -> int:
-    """How many syntax errors `text` has. A language without a grammar has none."""
+    """How many syntax errors `text` has. It has none if no grammar can be trusted to say."""
     language = language_of(path)
-    return _errors(parse(language, text.encode()).root_node) if language else 0
+    if not language or not language.queries or language.host or language.name in ("sql", "css"):
+        return 0
+    return _errors(parse(language, text.encode()).root_node)
 
 
 def _errors(root: Node) -> int:
@@ -145,10 +125,10 @@ def _errors(root: Node) -> int:
     return count
 
 
-def analyse(language: Language, source: bytes) -> Syntax:
-    syntax = Syntax(parse(language, source).root_node)
+def analyse(language: Language, source: bytes, within: Node | None = None) -> Syntax:
+    syntax = Syntax(parse(language, source, within).root_node)
     if syntax.root.has_error and language.fallback:
-        other = analyse(BY_SUFFIX[language.fallback], source)
+        other = analyse(BY_SUFFIX[language.fallback], source, within)
         if _errors(other.root) < _errors(syntax.root) or syntax.root.is_error:
             return other
     cursor = tree_sitter.QueryCursor(_query(language))
@@ -158,39 +138,35 @@ def analyse(language: Language, source: bytes) -> Syntax:
 
         def text(capture: str, nodes: dict[str, Node] = nodes) -> str:
             node = nodes.get(capture)
-            spelled = source[node.start_byte : node.end_byte][:MAX_NAME] if node else b""
-            return spelled.decode(errors="replace")
+            spelled = source[node.start_byte : node.end_byte] if node else b""
+            return spelled[: None if capture == "module" else MAX_NAME].decode(errors="replace")
 
-        for mark in nodes.keys() & {"wrapper", "lead", "import"}:
+        for mark in nodes.keys() & {"wrapper", "lead", "import", "transparent"}:
             syntax.marks[mark].update(node.id for node in match[mark])
         if "module" in nodes:
-            spec = _spec(text("module"), text("member"))
-            syntax.imports.append((nodes["module"].start_point[0], spec))
+            row = nodes["module"].start_point[0]
+            syntax.imports.extend(
+                (row, one) for one in specs(language, text("module"), text("member"))
+            )
+        for capture in nodes.keys() & INNER:
+            inner = analyse(BY_SUFFIX[INNER[capture]], source, nodes[capture])
+            syntax.take_in(nodes[capture].parent or nodes[capture], inner)
         if kind := next((kind for kind in KINDS if kind in nodes), None):
             node, known = nodes[kind], syntax.definitions.get(nodes[kind].id)
             body = nodes.get("body") or node.child_by_field_name("body")
             name = text("name") if language.prose else _dotted(f"{text('owner')}.{text('name')}")
+            name, *aliases = re.findall(r"[.#]([\w-]+)", text("selectors")) or [name]
             if name and (not known or known.kind == "declaration" or (body and not known.body)):
-                row = nodes["name"].start_point[0]
-                syntax.definitions[node.id] = Definition(kind, name, row, node, body)
+                row = nodes.get("name", node).start_point[0]
+                syntax.definitions[node.id] = Definition(
+                    kind, name, row, node, body, tuple(aliases)
+                )
     return syntax
 
 
 def _dotted(name: str) -> str:
     """`*Stack[T].push` and `Stack<T>::push` are both `Stack.push`."""
     return ".".join(re.findall(r"[\w$~#-]+[?!]?", re.sub(r"<.*>|\[.*\]", "", name)))
-
-
-def _spec(module: str, member: str) -> str:
-    """An import in any language's spelling, as a path without a suffix."""
-    module = module.strip("\"'<>")
-    stem, suffix = posixpath.splitext(module)
-    suffix = suffix.lower() if "/" in module or suffix == ".H" else suffix
-    if "/" in module or (suffix in BY_SUFFIX and len(suffix) > 2) or suffix == ".h":
-        return stem if suffix in BY_SUFFIX else module
-    dots = len(module) - len(module.lstrip("."))
-    parts = ["." if p == "super" else p for p in re.findall(r"[\w@-]+", f"{module}.{member}")]
-    return "/".join(["."][:dots] + [".."] * (dots - 1) + [p for p in parts if p != "crate"])
 
 
 @cache

@@ -7,6 +7,8 @@ from py_rust_stemmers import SnowballStemmer  # pyright: ignore[reportAttributeA
 
 SUBWORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W_]+")
 WORD = re.compile(r"\w+")
+IDEOGRAPHS = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff"  # and kana and Hangul
+_RUN = re.compile(f"[{IDEOGRAPHS}]+")
 # Words that make a question, and say nothing of what it is about.
 _FILLER = (
     "a an the of to in on at by for from with into as and or is are was were be been being do does "
@@ -20,11 +22,21 @@ _stem = lru_cache(65_536)(SnowballStemmer("english").stem_word)
 
 def terms(text: str) -> list[str]:
     """`parsedHeaders` has the terms `pars` and `header`."""
-    return [_stem(term.lower()) for term in SUBWORD.findall(text)]
+    return [_stem(term.lower()) for term in SUBWORD.findall(segmented(text))]
+
+
+def segmented(text: str, singles: bool = False) -> str:
+    """Chinese, Japanese and Korean as overlapping pairs, which match without a dictionary."""
+
+    def pairs(run: re.Match[str]) -> str:
+        found = [run[0][at : at + 2] for at in range(len(run[0]) - 1)]
+        return f" {' '.join([*found, *run[0]] if singles or not found else found)} "
+
+    return text if text.isascii() else _RUN.sub(pairs, text)
 
 
 def keywords(question: str) -> list[str]:
-    words = list(dict.fromkeys(WORD.findall(question)))
+    words = list(dict.fromkeys(WORD.findall(segmented(question))))
     return [word for word in words if word.lower() not in FILLER] or words
 
 

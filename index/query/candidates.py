@@ -2,25 +2,29 @@
 
 import re
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from itertools import islice
 
 import numpy as np
 from rank_bm25 import BM25L
 
 from ..messages import Query
 from ..parsing.chunks import Chunk
+from ..parsing.languages import language_of
 from ..parsing.quarantine import guarded_chunks
-from ..parsing.syntax import language_of
 from ..parsing.terms import WORD, coverage, keywords, names_in, terms
 from ..repository import Repository
-from ..sources.files import Skipped, check_name, check_text
+from ..sources.files import Skipped, as_code, check_name, check_text
 from ..sources.patterns import spec
+from . import exact
 
 CANDIDATES = 100
 MAX_WORDS = 64
 MAX_NAMESAKES = 8  # a name with more definitions says little, unless it is the whole query
 
 SYMBOL = re.compile(r"\W*((?:\w+(?:\.|::|->|#))*\w+)\W*")
+QUOTED = re.compile(r"""\s*(?:"(.+)"|'(.+)'|“(.+)”|`(.*[^\w.:()].*)`)\s*""")
+DASHED = re.compile(r"\s*((?:--)?\w+(?:-\w+)+|--\w+)\s*")  # as an option, or a class in CSS
 
 
 @dataclass(frozen=True)
@@ -31,8 +35,14 @@ class Question:
     names: tuple[str, ...]  # the words that are meant as identifiers
     symbol: str  # such as `Table.add_row`, if that is all it says
     vector: np.ndarray | None
+    literal: str = ""  # The chunks that hold this text come before all others.
+    is_quoted: bool = False  # Then it may also be a part of a word.
 
     @property
+    def sought(self) -> re.Pattern[str]:
+        return exact.pattern(self.literal, is_word=not self.is_quoted)
+
+    @cached_property
     def terms(self) -> set[str]:
         return set(terms(" ".join(self.words)))
 
@@ -45,18 +55,24 @@ class Candidate:
     lexical: float = 0.0  # from 0 to 1
     definition: float = 0.0  # from 0 to 1
     similarity: float | None = None
+    holds: bool = False  # the question's literal text
 
 
 def read_question(text: str, code: bool, vector: np.ndarray | None) -> Question:
     if code:  # the words nearest the cursor matter most, and they come last
         words = tuple(dict.fromkeys(WORD.findall(text)[::-1]))[:MAX_WORDS]
         return Question(words, words, "", vector)
-    if match := SYMBOL.fullmatch(text[:200]):
+    quoted = "".join(filter(None, match.groups())) if (match := QUOTED.fullmatch(text)) else ""
+    if quoted and text.strip()[0] in quoted.replace(f"\\{text.strip()[0]}", ""):
+        quoted = ""  # It has two quotations.
+    if match := DASHED.fullmatch(text[:200]):
+        return Question(tuple(keywords(text)), (match[1],), match[1], vector, match[1])
+    if (match := SYMBOL.fullmatch(text[:200])) and quoted in ("", match[1]):
         words = tuple(WORD.findall(match[1]))
-        return Question(words, words[-1:], ".".join(words), vector)
+        return Question(words, words[-1:], ".".join(words), vector, words[-1], bool(quoted))
     words = tuple(keywords(text))[:MAX_WORDS]
     marked = {*names_in(text), *re.findall(r"(?<=\w )[A-Z][a-z]+\b|(?<=[@.])\w+", text)}
-    return Question(words, tuple(w for w in words if w in marked), "", vector)
+    return Question(words, tuple(w for w in words if w in marked), "", vector, quoted, bool(quoted))
 
 
 def gather(repository: Repository, query: Query, question: Question) -> list[Candidate]:
@@ -86,23 +102,35 @@ def gather(repository: Repository, query: Query, question: Question) -> list[Can
         elif len(places) <= MAX_NAMESAKES:
             for place in places:
                 stored(*place).definition = max(stored(*place).definition, len(places) ** -0.5)
+    if question.literal:
+        places, sought = catalog.holders(question.literal, only), question.sought
+        holders = (p for p in places if sought.search(catalog.files[p[0]].chunks[p[1]].text))
+        for place in islice(holders, 3 * limit):
+            stored(*place)
 
     candidates = list(found.values())
-    for buffer in query.buffers:
-        wanted = buffer.root == repository.root and _filtered([buffer.path], query)
-        if wanted and not repository.ignore.excludes(buffer.path):
-            candidates = _overlay(candidates, repository, buffer.path, buffer.text, question)
+    for path, chunks in open_chunks(repository, query).items():
+        if _filtered([path], query):
+            candidates = _overlay(candidates, repository, path, chunks, question)
+    for candidate in candidates if question.literal else ():
+        candidate.holds = bool(question.sought.search(candidate.chunk.text))
     if question.vector is not None:
         for candidate in candidates:
             candidate.similarity = catalog.similarity(candidate.chunk, question.vector)
     return candidates
 
 
+def open_chunks(repository: Repository, query: Query) -> dict[str, list[Chunk]]:
+    own = (buffer for buffer in query.buffers if buffer.root == repository.root)
+    readable = (buffer for buffer in own if not repository.ignore.excludes(buffer.path))
+    return {buffer.path: buffer_chunks(buffer.path, buffer.text) for buffer in readable}
+
+
 @lru_cache(64)
 def buffer_chunks(path: str, text: str) -> list[Chunk]:
     try:
         check_name(path)
-        return guarded_chunks(path, check_text(text))
+        return guarded_chunks(path, check_text(as_code(path, text)))
     except Skipped:
         return []
 
@@ -126,10 +154,13 @@ def _defines(chunk: Chunk, question: Question) -> float:
 
 
 def _overlay(
-    candidates: list[Candidate], repository: Repository, path: str, text: str, question: Question
+    candidates: list[Candidate],
+    repository: Repository,
+    path: str,
+    chunks: list[Chunk],
+    question: Question,
 ) -> list[Candidate]:
     """Put an open buffer's chunks in the place of its file's."""
-    chunks = buffer_chunks(path, text)
     file = repository.catalog.files.get(path)
     if file and file.chunks == chunks:
         return candidates

@@ -8,7 +8,7 @@ from typing import cast
 
 from ..messages import Change
 from ..sources import git
-from ..sources.files import Skipped, check_name, check_text, decode, read_text
+from ..sources.files import Skipped, as_code, check_name, check_text, decode, read_text
 from ..sources.ignore import Ignore
 from ..sources.secrets import Screened
 
@@ -42,7 +42,7 @@ def _text(root: Path, revision: str | None, path: str) -> Screened:
         try:
             if revision is None:
                 return read_text(root, path)
-            return check_text(decode(git.content(root, revision, path)))
+            return check_text(as_code(path, decode(git.content(root, revision, path))))
         except Skipped as reason:
             if reason.reason != "empty":
                 raise

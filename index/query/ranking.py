@@ -23,7 +23,9 @@ LEXICAL_WEIGHT, DENSE_WEIGHT = 0.45, 0.55
 DENSE_FLOOR = 0.4  # this share of the best similarity counts as none
 UNRELATED = 0.1  # a similarity that any two texts can have
 DEFINITION_WEIGHT = 0.5
-SYMBOL_WEIGHT = 10.0  # It is so high that no boost lifts a mention of a name above its definition.
+SYMBOL_WEIGHT = 2.0  # in place of that, if the name is all that is asked
+# A chunk gains this for holding what is sought, and again for defining it. No boost is as large.
+EXACT_STEP = 10.0
 PATH_WEIGHT = 0.35  # the query's words are in the file's name
 FILE_WEIGHT = 0.6  # other chunks of the file match too
 FILE_DECAY = 0.6
@@ -48,7 +50,7 @@ def rank(query: Query, question: Question, candidates: list[Candidate]) -> list[
     files = defaultdict(list)
     for candidate in candidates:
         why = _match(candidate, question, top)
-        if why["lexical"] + why["dense"] + why["definition"] > 0:
+        if why["lexical"] + why["dense"] + why["definition"] > 0 or candidate.holds:
             files[candidate.repository, candidate.path].append((candidate, why))
     support = {file: _support([why for _, why in found]) for file, found in files.items()}
     most = max(support.values(), default=0) or 1
@@ -67,12 +69,18 @@ def rank(query: Query, question: Question, candidates: list[Candidate]) -> list[
             chunk = _labelled(candidate, question)
             own.append(Hit(repository.root, path, chunk, sum(why.values()), why))
         own.sort(key=lambda hit: (-hit.score, hit.chunk.start))
-        hits += own if query.code else [_repeated(hit, i) for i, hit in enumerate(own)]
+        own = own if query.code else [_repeated(hit, i) for i, hit in enumerate(own)]
+        tiers = {c.chunk.start: _tier(c) for c, _ in found} if question.literal else {}
+        hits += [adjusted(h, "exact", tiers[h.chunk.start]) for h in own] if tiers else own
     return sorted(hits, key=lambda hit: (-hit.score, hit.path, hit.chunk.start))
 
 
 def adjusted(hit: Hit, stage: str, change: float) -> Hit:
     return replace(hit, score=hit.score + change, why=hit.why | {stage: change})
+
+
+def _tier(c: Candidate) -> float:
+    return EXACT_STEP * (c.holds + (c.definition > 0) + (c.definition > 0.5))
 
 
 def _labelled(c: Candidate, question: Question) -> Chunk:
@@ -132,6 +140,7 @@ class _Place:
         }
         self._asked = {role for role, words in roles.ASKED_BY.items() if words.search(query.text)}
         self._visible: set[str] = set()
+        self._package: set[str] = set()
         self._used: set[str] = set()
         self._related: tuple[tuple[str, int], ...] = ()
         self._own_role = ""
@@ -139,7 +148,9 @@ class _Place:
             if buffer.row is not None:
                 chunks = buffer_chunks(buffer.path, buffer.text)
                 specs = {spec for chunk in chunks for spec in chunk.imports}
-                self._visible = self._catalog.graph.resolve(buffer.path, specs) | {buffer.path}
+                graph = self._catalog.graph
+                self._visible = graph.resolve(buffer.path, specs) | {buffer.path}
+                self._package = graph.package(buffer.path)
                 current = next((c for c in reversed(chunks) if c.start <= buffer.row), None)
                 self._used = set(WORD.findall(current.text)) - current.defines if current else set()
                 self._related = buffer.related
@@ -160,8 +171,8 @@ class _Place:
     def dependency(self, c: Candidate) -> float:
         if any(p == c.path and c.chunk.start <= row <= c.chunk.end for p, row in self._related):
             return 1.0
-        if c.path not in self._visible:
+        if c.path not in self._visible and c.path not in self._package:
             return 0.0
         if not self._used.isdisjoint(c.chunk.defines):
             return 1.0
-        return 0.0 if c.path in self._open else 0.25
+        return 0.25 if c.path in self._visible and c.path not in self._open else 0.0

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy import ndarray
 
-from ..parsing.syntax import suffix_of
+from ..parsing.languages import code_suffix
 from ..storage.segments import PADDING, SPAN, Segment
 
 # These limit which occurrences are looked at.
@@ -63,7 +63,7 @@ def file_weights(
     segment: Segment, path: str, favoured: Mapping[str, float], hidden: Iterable[str]
 ) -> np.ndarray:
     """How much each file of `segment` counts while `path` is being edited."""
-    weights = np.where(segment.suffixes == suffix_of(path), 1, OTHER_LANGUAGE_WEIGHT)
+    weights = np.where(segment.suffixes == code_suffix(path), 1, OTHER_LANGUAGE_WEIGHT)
     folder = path
     while folder := posixpath.dirname(folder).strip("/"):
         weights[segment.files_under(folder)] *= FOLDER_WEIGHT

@@ -6,15 +6,17 @@ against the current index.
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from rapidfuzz import fuzz, process
 
 from ..messages import Hit, Query, Results
+from ..parsing.chunks import Chunk
 from ..parsing.terms import SUBWORD, WORD, coverage, is_compound
 from ..repository import Repository
 from ..storage.embedder import Reranker
+from . import exact
 from .candidates import Candidate, Question, gather, read_question
 from .ranking import adjusted, rank
 
@@ -62,7 +64,11 @@ class Searcher:
             corrections = _still_right(plan.corrections, question, repositories) if plan else {}
             cached = bool(repeated or corrections)
             hits, strong = _run(query, self._corrected(query, question, corrections), repositories)
-            if not strong and (more := _near_misses(question, corrections, repositories)):
+            if (
+                not strong
+                and not question.is_quoted
+                and (more := _near_misses(question, corrections, repositories))
+            ):
                 corrected = self._corrected(query, question, corrections | more)
                 again = _run(query, corrected, repositories)
                 if again[1] or not more.keys().isdisjoint(question.names):
@@ -72,9 +78,11 @@ class Searcher:
         self._plans[query.text] = Plan(vector, corrections)
         if len(self._plans) > PLANS:
             del self._plans[next(iter(self._plans))]
-        if query.rerank and (reranker := self.reranker) and hits and not question.symbol:
+        if query.rerank and (reranker := self.reranker) and hits and not question.literal:
             hits = _reranked(reranker, query.text, hits)
-        return Results(hits[: query.limit], strong, corrections, cached)
+        question = self._corrected(query, question, corrections)
+        found = [replace(hit, line=_line(hit.chunk, question)) for hit in hits[: query.limit]]
+        return Results(found, strong, corrections, cached)
 
     def _reworded(self, question: Question) -> Plan | None:
         asked = question.vector
@@ -107,8 +115,18 @@ def _run(
     return hits, not query.code and _is_strong(question, hits, candidates)
 
 
+def _line(chunk: Chunk, question: Question) -> int:
+    for name in (question.symbol, *question.names):
+        if name and (row := exact.defining_row(chunk, name)) is not None:
+            return row
+    rows = exact.rows_with(chunk, question.sought) if question.literal else []
+    return rows[0] if rows else exact.best_row(chunk, question.terms)
+
+
 def _is_strong(question: Question, hits: list[Hit], candidates: list[Candidate]) -> bool:
     """Weak hits resemble the question in neither words nor meaning, or lack a name that it has."""
+    if any(c.holds for c in candidates) or question.is_quoted:
+        return any(c.holds for c in candidates)
     for name in question.names:
         meant = question.symbol or is_compound(name)
         texts = (f"{c.path} {c.chunk.text}".lower() for c in candidates)

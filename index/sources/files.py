@@ -16,9 +16,11 @@ from typing import Literal, Protocol, cast
 import charset_normalizer
 import xxhash
 
+from .notebooks import cells_as_code, is_notebook
 from .secrets import Screened, is_secret_file, redact
 
 MAX_FILE_BYTES = 2 * 2**20
+MAX_NOTEBOOK_BYTES = 32 * 2**20  # with its outputs, which are dropped
 MINIFIED_BYTES, MINIFIED_LINE = 4096, 400  # A minified file, and most of its lines, are longer.
 MAX_LINE, KEPT_END = 20_000, 200  # of a longer line, only the two ends are kept
 DATA_SUFFIXES = (
@@ -39,6 +41,7 @@ FOREIGN_WORD = re.compile(rb"[\x80-\xff]{4}")
 Reason = Literal[
     "ignored", "secret", "data", "minified", "binary", "empty", "too large", "set aside", "symlink",
     "not a regular file", "unreadable", "name is not UTF-8", "it links out of the workspace",
+    "damaged notebook",
 ]  # fmt: skip
 
 
@@ -58,8 +61,16 @@ def read_text(root: Path, path: str, checked: str = "") -> Screened:
 
     `checked` is the digest of a text that this has returned before, which needs no second look.
     """
-    text = decode(read_bytes(root, path))
+    text = as_code(path, decode(read_bytes(root, path)))
     return cast(Screened, text) if checked and digest(text) == checked else check_text(text)
+
+
+def as_code(path: str, text: str) -> str:
+    """A notebook's cells, or any other file as it is."""
+    try:
+        return cells_as_code(text) if is_notebook(path) and text.strip() else text
+    except (ValueError, RecursionError) as error:
+        raise Skipped("damaged notebook") from error
 
 
 def read_bytes(root: Path, path: str) -> bytes:
@@ -73,11 +84,11 @@ def read_bytes(root: Path, path: str) -> bytes:
         if not stat.S_ISREG(status.st_mode):
             raise Skipped("not a regular file")
         check_name(path)
-        if status.st_size > MAX_FILE_BYTES:
+        if status.st_size > (most := MAX_NOTEBOOK_BYTES if is_notebook(path) else MAX_FILE_BYTES):
             raise Skipped("too large")
         # The flags cover a file that turned into a link or a FIFO since the check above.
         with open(os.open(root / path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as file:
-            return file.read(MAX_FILE_BYTES)
+            return file.read(most)
     except (FileNotFoundError, NotADirectoryError) as error:
         raise FileNotFoundError(path) from error
     except OSError as error:

@@ -139,6 +139,14 @@ def anchor(root: Path) -> Path | None:
     return (common.parent if common.name == ".git" else common) / lines[1]
 
 
+def other_worktrees(root: Path) -> list[Path]:
+    """The folders that stand where `root` does, in the other worktrees of its repository."""
+    prefix = _ask(root, "rev-parse", "--show-prefix").strip("\n")
+    lines = _ask(root, "worktree", "list", "--porcelain").split("\n")
+    tops = (line.removeprefix("worktree ") for line in lines if line.startswith("worktree "))
+    return [folder for top in tops if (folder := Path(top, prefix).resolve()) != root]
+
+
 def origin(root: Path) -> str:
     """What identifies `root` wherever its repository is moved: the first commit, and the prefix."""
     first = _ask(root, "rev-list", "--max-parents=0", "--ignore-missing", "HEAD", "--").split()

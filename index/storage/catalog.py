@@ -82,6 +82,15 @@ class Catalog:
         if not self._unembedded or len(self._keys) - self._written >= VECTORS_PER_WRITE:
             self._write_vectors()
 
+    def adopt(self, keys: list[str], vectors: np.ndarray) -> None:
+        """Takes those of another workspace's vectors that this one lacks."""
+        for key, vector in zip(keys, vectors, strict=True):
+            if key in self._unembedded:
+                self.add_vector(key, vector)
+
+    def vectors(self) -> tuple[list[str], np.ndarray]:
+        return self._keys, self._matrix[: len(self._keys)]
+
     def similarity(self, chunk: Chunk, query: np.ndarray) -> float | None:
         row = self._rows.get(vector_key(chunk.titled))
         return None if row is None else float(self._matrix[row] @ query)
@@ -96,6 +105,13 @@ class Catalog:
             for ordinal, other in enumerate(self.files[path].keys)
             if other == key
         ]
+
+    def holders(self, text: str, only: set[str] | None) -> Iterator[Place]:
+        for path, file in self.files.items():
+            if only is None or path in only:
+                yield from (
+                    (path, at) for at, chunk in enumerate(file.chunks) if text in chunk.text
+                )
 
     def nearest(self, query: np.ndarray, limit: int, only: set[str] | None) -> list[Place]:
         if not self._keys:
@@ -116,7 +132,7 @@ class Catalog:
 
     def uses(self, path: str, chunk: Chunk) -> list[tuple[str, Chunk]]:
         """The definitions that `chunk` names, in its own file or one that this imports."""
-        visible = self.graph.imports(path) | {path}
+        visible = self.graph.imports(path) | self.graph.package(path) | {path}
         names = dict.fromkeys(w for w in WORD.findall(chunk.text) if w not in chunk.defines)
         places = (p for name in names for p in sorted(self.graph.definitions.get(name, ())))
         found = dict.fromkeys(place for place in places if place[0] in visible)
@@ -124,7 +140,7 @@ class Catalog:
 
     def references(self, path: str, name: str) -> list[tuple[str, Chunk]]:
         """The chunks that mention a name defined in `path`, other than to import it."""
-        near = self.graph.importers(path) | {path}
+        near = self.graph.importers(path) | self.graph.package(path) | {path}
         # If other files define the name too, a distant mention probably means one of theirs.
         is_unique = all(other == path for other, _ in self.graph.definitions.get(name, ()))
         word, call = (re.compile(rf"\b{re.escape(name)}{end}") for end in (r"\b", r"\("))

@@ -1,19 +1,27 @@
 """The symbol graph: where names are defined, and which files import which.
 
-Imports are resolved by their spelling alone, against the paths in the workspace. That needs no
-build system, and is the same for every language.
+Imports are resolved against the paths in the workspace: by the aliases that its manifests give, and
+else by their spelling alone. That needs no build system.
 """
 
 import posixpath
+import re
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import TypeVar
 
 from ..parsing.chunks import Chunk
+from ..parsing.languages import language_of
 from ..parsing.roles import stem_under_test
-from ..parsing.syntax import language_of
+from ..parsing.specs import PACKAGE
+from .aliases import Alias, is_manifest, read_aliases
 
 FOLDER_MODULES = ("__init__", "index", "mod", "init")  # files that stand for their folder
+CRATE_ROOTS = ("lib", "main")
+PACKAGED = ("go", "java", "kotlin", "scala", "swift", "csharp")  # A package's files see each other.
+REEXPORTS = 3  # An import is followed through so many files that may pass a name on.
+_SOURCE_ROOT = re.compile(r"(?:.*/)?src/\w+/(?:java|kotlin|scala)(?:/|$)")
 
 Place = tuple[str, int]  # a path, and a chunk's place among that file's
 Key = tuple[str, ...]  # a family of languages, then the parts of a module's path
@@ -32,22 +40,33 @@ class Graph:
         self._imports: dict[str, set[str]] = {}
         self._importers: dict[str, set[str]] = defaultdict(set)
         self._unresolved: set[str] = set()
+        self._packages: dict[Key, set[str]] = defaultdict(set)
+        self._aliases: dict[str, list[Alias]] = {}  # by manifest
 
     def add(self, path: str, chunks: list[Chunk]) -> None:
         for index, key, value in self._entries(path, chunks):
             index[key].add(value)
         self._specs[path] = {spec for chunk in chunks for spec in chunk.imports}
         self._unresolved.add(path)
+        if is_manifest(path):
+            self._aliases[path] = read_aliases(path, "\n".join(chunk.text for chunk in chunks))
+            self._unresolved |= self._specs.keys()
 
     def remove(self, path: str, chunks: list[Chunk]) -> None:
         for index, key, value in self._entries(path, chunks):
             discard(index, key, value)
         del self._specs[path]
         self._unresolved.add(path)
+        if self._aliases.pop(path, None):
+            self._unresolved |= self._specs.keys()
 
     def appeared_or_went(self, path: str) -> None:
         """Resolves again the imports of other files, which may now lead elsewhere."""
-        self._unresolved |= self._mentions.get(_key(path)[-1], set())
+        for part in _key(path)[-2:]:
+            self._unresolved |= self._mentions.get(part, set())
+        for alias in (alias for aliases in self._aliases.values() for alias in aliases):
+            if path.startswith(alias.target.removeprefix("./").partition("*")[0].strip(".")):
+                self._unresolved |= self._mentions.get(alias.pattern.split("/")[-1], set())
 
     def imports(self, path: str) -> set[str]:
         self._settle()
@@ -56,6 +75,17 @@ class Graph:
     def importers(self, path: str) -> set[str]:
         self._settle()
         return self._importers.get(path, set())
+
+    def package(self, path: str) -> set[str]:
+        """The files whose names `path` may use without an import."""
+        return self._packages.get(_package(path), set())
+
+    def reach(self, path: str) -> Iterator[set[str]]:
+        """The files that `path` sees, and then those that they import, a step at a time."""
+        seen = self.imports(path)
+        yield seen | self.package(path)
+        for _ in range(REEXPORTS):
+            yield (seen := {further for other in seen for further in self.imports(other)})
 
     def tests(self, path: str) -> set[str]:
         """The test files that import `path` or are named for it."""
@@ -73,6 +103,8 @@ class Graph:
         yield self._modules, key, path
         for start in range(1, len(key)):
             yield self._endings, (key[0], *key[start:]), path
+        if key[0] in PACKAGED:
+            yield self._packages, _package(path), path
         if stem := stem_under_test(path):
             yield self._tests, stem, path
         for ordinal, chunk in enumerate(chunks):
@@ -95,6 +127,15 @@ class Graph:
     def _resolve(self, path: str, own: Key, spec: str) -> set[str]:
         family, absolute = own[0], _absolute(path, spec)
         parts = absolute or spec.split("/")
+        if parts[-1] == PACKAGE and (found := self._packages.get((family, *parts[:-1]))):
+            return found
+        for target in () if absolute else self._targets(path, own, spec):
+            if found := self._module(family, [part for part in target.split("/") if part != "."]):
+                return found
+        if family == "go" and any(map(_is_go_module, self._aliases)):
+            return set()  # It is the standard library's, or another module's.
+        if family == "rust":
+            parts = [part for part in parts if part not in ("crate", "self", "super")] or [""]
         if parts[-1] in FOLDER_MODULES:
             parts = parts[:-1]
         # The last part may be a name inside the module.
@@ -114,6 +155,39 @@ class Graph:
                     found = {other for other in found if self._is_visible(other, own)}
                 if found:
                     return _nearest(path, found)
+        return set()
+
+    def _targets(self, path: str, own: Key, spec: str) -> Iterator[str]:
+        """The paths that a manifest or the language says `spec` stands for, the likeliest first."""
+        first, _, rest = spec.partition("/")
+        if own[0] == "rust" and first == "crate":
+            folders = (own[1:end] for end in range(len(own), 0, -1))
+            roots = (
+                f for f in folders if any(("rust", *f, n) in self._modules for n in CRATE_ROOTS)
+            )
+            yield from ("/".join([*folder, rest]) for folder in islice(roots, 1))
+        elif own[0] == "rust":
+            parts = ({"self": ".", "super": ".."}.get(part, part) for part in spec.split("/"))
+            module = own[1 : -1 if own[-1] in CRATE_ROOTS else None]
+            if first in ("self", "super") or ("rust", *module, first) in self._modules:
+                yield posixpath.normpath("/".join([*module, *parts]))
+        aliases = (alias for aliases in self._aliases.values() for alias in aliases)
+        fitting = [
+            a
+            for a in aliases
+            if a.family == own[0] and f"/{path}".startswith(f"/{a.scope}/".replace("//", "/"))
+        ]
+        for alias in sorted(fitting, key=lambda one: (-len(one.scope), -len(one.pattern))):
+            if target := alias.expand(spec):
+                yield target
+
+    def _module(self, family: str, parts: list[str]) -> set[str]:
+        """A path in Rust goes on to the names inside its module."""
+        parts = parts[:-1] if parts and parts[-1] in FOLDER_MODULES and family != "go" else parts
+        for end in range(len(parts), -1, -1) if family == "rust" else [len(parts)]:
+            for root in ((), *zip(CRATE_ROOTS)) if family == "rust" else [()]:
+                if found := self._modules.get((family, *parts[:end], *root)):
+                    return found
         return set()
 
     def _is_visible(self, other: str, own: Key) -> bool:
@@ -136,7 +210,16 @@ def _key(path: str) -> Key:
     parts = posixpath.splitext(path)[0].split("/")
     if language and (language.imports_folders or parts[-1] in FOLDER_MODULES):
         parts.pop()
-    return (language.queries.partition(" ")[0] if language else "", *parts)
+    return (language.family if language else "", *parts)
+
+
+def _package(path: str) -> Key:
+    """A Java package's tests lie in another tree than its sources."""
+    return (_key(path)[0], *_SOURCE_ROOT.sub("", posixpath.dirname(path), count=1).split("/"))
+
+
+def _is_go_module(path: str) -> bool:
+    return posixpath.basename(path) == "go.mod"
 
 
 def _absolute(path: str, spec: str) -> list[str]:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..parsing.syntax import suffix_of
+from ..parsing.languages import code_suffix
 
 SPAN = 128  # bytes of context that recall compares
 PADDING = b"\0" * (SPAN + 4)
@@ -70,7 +70,7 @@ class Segment:
         source.file.unlink()
         self.paths = source.paths
         self.starts = np.array(source.starts, np.int64)
-        self.suffixes = np.array([suffix_of(path) for path in source.paths], str)
+        self.suffixes = np.array([code_suffix(path) for path in source.paths], str)
         self.text = np.frombuffer(self._map, np.uint8, source.size)
         self.order = np.frombuffer(self._map, np.int32, offset=source.size)
         self._order = memoryview(self._map)[source.size :].cast("i")

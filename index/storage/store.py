@@ -22,6 +22,7 @@ import pydantic
 import xxhash
 
 from ..parsing.chunks import Chunk
+from ..parsing.terms import segmented
 from .embedder import vector_key
 
 # LanceDB imports a REST client for remote catalogues, which takes a third of a restart to load.
@@ -38,7 +39,7 @@ from lancedb.index import FTS  # noqa: E402
 
 # Part of the folder's name, so that no release opens another format. Raise it whenever the
 # tables, the chunking or the text given to the embedder change.
-FORMAT = 1
+FORMAT = 2
 CACHE_BYTES, METADATA_BYTES = 32 * 2**20, 2 * 2**20
 KEEP_VERSIONS = timedelta(hours=1)  # longer than any search that may still be reading one
 UNTIDY_WRITES, SLOW_WRITES = 20, 150  # compacting every 32 saves took their p95 past 300 ms
@@ -64,11 +65,34 @@ def erase(folder: Path) -> None:
     shutil.rmtree(folder / f"lance-{FORMAT}", ignore_errors=True)
 
 
+def stored_vectors(folder: Path, embedder: str) -> tuple[list[str], np.ndarray]:
+    """Reads those of another workspace. Raises if it has none."""
+    table = folder / f"lance-{FORMAT}" / f"{_vectors_name(embedder)}.lance"
+    database = lancedb.connect(table.resolve(strict=True).parent, session=_session())
+    return _vectors(database.open_table(table.stem).to_arrow())
+
+
+def _vectors_name(embedder: str) -> str:
+    """Each embedder has a table of its own, made with its first vector."""
+    return f"vectors-{xxhash.xxh3_64_hexdigest(embedder.encode())}"
+
+
+def _vectors(table: pa.Table) -> tuple[list[str], np.ndarray]:
+    vectors = table["vector"].combine_chunks()
+    return table["key"].to_pylist(), vectors.flatten().to_numpy().reshape(
+        -1, vectors.type.list_size
+    )
+
+
+def _session() -> lancedb.Session:
+    return lancedb.Session(CACHE_BYTES, METADATA_BYTES)  # the default allows gigabytes
+
+
 class Store:
     def __init__(self, folder: Path, embedder: str) -> None:
-        self._folder = folder / f"lance-{FORMAT}"
-        # Each embedder has a table of its own, made with its first vector.
-        self._vectors_name = f"vectors-{xxhash.xxh3_64_hexdigest(embedder.encode())}"
+        for older in range(1, FORMAT):
+            shutil.rmtree(folder / f"lance-{older}", ignore_errors=True)
+        self._folder, self._vectors_name = folder / f"lance-{FORMAT}", _vectors_name(embedder)
         self._connect()
         if not (indices := list(self._chunks.list_indices())):
             config = FTS(analyzer="code", split_identifiers=True, stem=True)
@@ -96,7 +120,7 @@ class Store:
         found: dict[str, StoredFile] = {}
         for row in table.drop_null().to_pylist():
             digest, rows = json.loads(row["file"])
-            chunks = [Chunk(*one[:6], names=tuple(one[6]), imports=tuple(one[7])) for one in rows]
+            chunks = [Chunk(*one[:6], *map(tuple, one[6:])) for one in rows]
             found[row["path"]] = StoredFile(digest, chunks)
         if orphans := set(table["path"].unique().to_pylist()) - found.keys():
             self._chunks.delete(col("path").isin(sorted(orphans)))
@@ -105,10 +129,7 @@ class Store:
     def vectors(self) -> tuple[list[str], np.ndarray]:
         if self._vectors is None:
             return [], np.empty((0, 0), np.float32)
-        table = self._vectors.to_arrow()
-        vectors = table["vector"].combine_chunks()
-        matrix = vectors.flatten().to_numpy().reshape(-1, vectors.type.list_size)
-        return table["key"].to_pylist(), matrix
+        return _vectors(self._vectors.to_arrow())
 
     def replace(self, removed: dict[str, StoredFile], added: dict[str, StoredFile]) -> None:
         """A crash between the two writes leaves files absent, and the next scan adds them."""
@@ -122,7 +143,9 @@ class Store:
             rows.append(_row(path, FILE_KEY, file=json.dumps([file.digest, values])))
             for key, chunk in dict(zip(file.keys, file.chunks, strict=True)).items():
                 if (path, key) not in old:
-                    rows.append(_row(path, key, terms=f"{path}\n{chunk.titled}"))
+                    rows.append(
+                        _row(path, key, terms=segmented(f"{path}\n{chunk.titled}", singles=True))
+                    )
         if rows:
             self._chunks.add(pa.Table.from_pylist(rows, CHUNKS))
         self._writes += 1
@@ -147,7 +170,9 @@ class Store:
         """The best chunks by BM25: path, key and score."""
         if not words or only == set():
             return []
-        query = self._chunks.search(" ".join(words), query_type="fts", fts_columns="terms")
+        query = self._chunks.search(
+            segmented(" ".join(words)), query_type="fts", fts_columns="terms"
+        )
         if only:
             query = query.where(col("path").isin(sorted(only)), prefilter=True)
         rows = query.select(["path", "key", "_score"]).limit(limit).to_list()
@@ -172,8 +197,7 @@ class Store:
         self._connect()  # the caches would keep what was deleted, and fill up with it
 
     def _connect(self) -> None:
-        session = lancedb.Session(CACHE_BYTES, METADATA_BYTES)  # the default allows gigabytes
-        self._database = database = lancedb.connect(self._folder, session=session)
+        self._database = database = lancedb.connect(self._folder, session=_session())
         self._chunks: Any = database.create_table("chunks", schema=CHUNKS, exist_ok=True)
         known = self._vectors_name in database.list_tables().tables
         self._vectors: Any = database.open_table(self._vectors_name) if known else None

@@ -1,5 +1,6 @@
 """The methods of search, context, chat, reviews, audits and the memory."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from ...assist.features.audit import Audit
@@ -28,7 +29,7 @@ async def search(ls: Server, params: takes.Search) -> results.Search:
 
 @handles("warmline/context")
 async def context(ls: Server, params: takes.Context) -> results.Pack:
-    request = _request(ls, params, params.query)
+    request = replace(_request(ls, params, params.query), stable=params.stable)
     way = route(params.query, params.tier, params.budget)
     return _pack(await ls.session.packer.pack(request, params.budget or TIERS[way.tier]), way)
 
@@ -88,9 +89,12 @@ async def resume_job(ls: Server, params: takes.ById) -> None:
 async def remember(ls: Server, params: takes.Remember) -> dict[str, str]:
     if params.forbid and params.kind != "rule":
         raise InvalidParams("Only a rule can forbid strings.")
+    if params.by_agent and params.kind != "note":
+        raise InvalidParams("An agent can add only notes.")
     workspace, memory = None if params.everywhere else _folder(ls, params), ls.assistant.memory
     cited = None if params.citations is None else [(c.path, c.digest) for c in params.citations]
-    name = await memory.add(workspace, params.kind, params.text, tuple(params.forbid), cited)
+    entry = params.kind, params.text, tuple(params.forbid), cited, params.by_agent
+    name = await memory.add(workspace, *entry)
     await memory.refresh_all()
     return {"id": name}
 

@@ -9,7 +9,7 @@ from pydantic.alias_generators import to_camel
 from ...assist.interfaces import InvalidParams, Refused
 from ...assist.memory.store import Kind
 from ...assist.models.tiers import Tier
-from ...index.parsing.syntax import LANGUAGES
+from ...index.parsing.languages import LANGUAGES
 from ...index.sources.patterns import is_malformed
 
 MAX_RELATED = 64
@@ -48,6 +48,7 @@ def _pattern(line: str) -> str:
 
 Text = Annotated[str, Field(pattern=r"\S", max_length=MAX_TEXT), BeforeValidator(_encodable)]
 Word = Annotated[str, Field(min_length=1), BeforeValidator(_encodable)]
+FilePath = Annotated[Text, AfterValidator(lambda path: path.replace("\0", ""))]
 Positive = Annotated[int, Field(ge=1)]
 
 
@@ -121,6 +122,16 @@ class Search(Params):
     rerank: bool = False
 
 
+class Named(Params):
+    name: Text
+    path: FilePath | None = None
+    limit: Positive = 200
+
+
+class Outline(Params):
+    path: FilePath
+
+
 class Question(Params):
     budget: Positive | None = None
     tier: Tier | None = None
@@ -131,6 +142,7 @@ class Question(Params):
 
 class Context(Question):
     query: Text
+    stable: bool = True
 
 
 class Answered(Params):
@@ -186,4 +198,5 @@ class Remember(Rooted):
     text: Text
     forbid: list[Word] = []
     everywhere: bool = False
+    by_agent: bool = False
     citations: list[Citation] | None = None

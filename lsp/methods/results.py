@@ -61,7 +61,22 @@ class Source(Result):
     end_line: int = _at("lines", 1, default=0)
 
 
+class Location(Result):
+    uri: Uri
+    path: str
+    line: int = _at("row")
+    end_line: int = _at("end")
+    symbol: str
+    text: str
+
+
+class Locations(Result):
+    locations: list[Location]
+    total: int
+
+
 class Hit(Source):
+    line: int
     symbol: str = _at("chunk", "symbol")
     text: str = _at("chunk", "text")
     score: Score
@@ -130,6 +145,7 @@ class Entry(Result):
     stale: bool
     forbid: list[str]
     everywhere: bool
+    by_agent: bool
     citations: list[dict[str, str]]
 
 

@@ -237,7 +237,7 @@ def test_a_next_edit_yields_tab_and_all_its_places_are_previewed(window, daemon,
     drawn(window, "verbose")
     window.command("Warmline: Preview All Remaining Edits")
     expect(window.page.locator(".tab").filter(has_text="applies")).to_have_count(2)
-    window.keys.press("Control+Enter")
+    window.command("Warmline: Apply Edit")
     expect(window.page.locator(".tab").filter(has_text="applies")).to_have_count(0)
     expect(window.page.locator(".tab.dirty")).to_have_count(2)
     all_saved(window, folder, renamed(files))
@@ -310,6 +310,28 @@ def test_search_covers_every_root(window):
     expect(window.picks.first).to_contain_text("dive_for_sandeels")
     window.keys.press("Enter")
     expect(window.page.locator(".tab.active")).to_contain_text("puffin.py")
+
+
+def test_a_hit_opens_at_its_match_and_a_notebook_at_its_cell(window, daemon, folder):
+    sources = ["first = 1", "second = 2", "weekly = aggregate_by_week(gauge)\n" * 3, ""]
+    cells = [{"cell_type": "code", "metadata": {}, "outputs": [], "source": [s]} for s in sources]
+    notebook = {"cells": cells, "metadata": {}, "nbformat": 4, "nbformat_minor": 4}
+    (folder / "birds/rain.ipynb").write_text(json.dumps(notebook, indent=1))
+    daemon.editor(folder / "birds", passive=True).sync()
+    for query, shown in (("amount", "billing.py:5"), ("aggregate_by_week", "rain.ipynb")):
+        window.command("Warmline: Search")
+        expect(window.page.locator(".quick-input-title")).to_contain_text("search by words")
+        window.keys.type(query)
+        expect(window.picks.first).to_contain_text(shown)
+        window.keys.press("Enter")
+        expect(window.page.locator(".tab.active")).to_contain_text(shown.partition(":")[0])
+        where = "Ln 5," if query == "amount" else "Cell 3 of 4"
+        expect(window.page.locator(".statusbar")).to_contain_text(where)
+    window.page.locator(".code-cell-row .view-lines").last.click()
+    window.keys.type("weekly = aggregate_b", delay=100)
+    expect(window.ghost.first).to_contain_text("y_week")
+    window.command("File: Revert File")
+    window.command("View: Close All Editors")
 
 
 def test_an_edit_is_shown_as_a_diff_and_then_applied(window, endpoint, folder):

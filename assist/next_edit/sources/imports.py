@@ -23,7 +23,7 @@ _IMPORTING = re.compile(r"\s*(?:import|(?:pub )?use|from|export(?= \{))\b")
 
 def propose(context: Context) -> None:
     own = [one for one in context.examples[:MAX_EXAMPLES] if one.file is context.file]
-    for example in own:
+    for example in own if own and not context.file.has_open_prose else ():
         before, after = _names(example.before), _names(example.after)
         is_whole = openness("".join(example.before)) == openness("".join(example.after))
         for name in before if is_whole else ():
@@ -77,7 +77,7 @@ def _is_unbound(context: Context, name: str) -> bool:
     if file.language == "go":
         places = [at for at in places if file.code.startswith(".", at + len(name))]
     is_imported = any(name in one.names for one in statements(file))
-    on_import = any(_IMPORTING.match(file.lines[file.row_at(at)]) for at in places)
+    on_import = any(_IMPORTING.match(file.lines[_top(file, at)]) for at in places)
     return bool(places) and not (is_imported or on_import or scopes.declarations(file, name))
 
 
@@ -94,11 +94,19 @@ def _add(context: Context, example: Example, name: str) -> None:
             return  # The language or the platform provides it.
         for statement in statements(other):
             is_relative = re.search(r"\b(?:super|self)::", statement.match[0])
+            if name in statement.names and _leads_to(statement, file):
+                return  # It belongs here, and is yet to be written.
             if name in statement.names and (is_near or not is_relative):
                 votes[text := written_for(file, statement, name)] += 1
                 models[text] = statement
     for text, _ in votes.most_common(1):
         _insert(context, example, models[text], name, text)
+
+
+def _leads_to(statement: Statement, file: SourceFile) -> bool:
+    module = re.sub(r"\.[jt]sx?$", "", statement.module).replace(".", "/").replace("::", "/")
+    own = re.sub(r"(/__init__|/index|/mod)?\.\w+$", "", f"/{file.path}")
+    return bool(module) and own.endswith("/" + module.removeprefix("crate").lstrip("/"))
 
 
 def _shares_package(file: SourceFile, other: SourceFile) -> bool:

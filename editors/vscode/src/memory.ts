@@ -48,10 +48,12 @@ export async function listOrForget(daemon: Daemon): Promise<void> {
     void vscode.window.showInformationMessage('Warmline remembers nothing here.');
     return;
   }
-  const choices = items.map(({ id, kind, text, everywhere, stale }) => ({
+  const choices = items.map(({ id, kind, text, everywhere, stale, byAgent }) => ({
     id,
     label: oneLine(text),
-    description: [kind, everywhere && 'everywhere', stale && 'stale'].filter(Boolean).join(', '),
+    description: [kind, everywhere && 'everywhere', byAgent && 'by an agent', stale && 'stale']
+      .filter(Boolean)
+      .join(', '),
   }));
   const title = 'Warmline: notes and rules. Tick those to forget.';
   const chosen = await vscode.window.showQuickPick(choices, { title, canPickMany: true });

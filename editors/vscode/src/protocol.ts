@@ -20,8 +20,14 @@ export interface Source {
   endLine: number;
 }
 
+export interface Hit extends Source {
+  line: number;
+  symbol: string;
+  text: string;
+}
+
 export interface Found {
-  hits: (Source & { symbol: string; text: string })[];
+  hits: Hit[];
   confidence: 'strong' | 'weak';
 }
 
@@ -63,6 +69,7 @@ export interface Remembered {
   kind: 'rule' | 'note';
   text: string;
   stale: boolean;
+  byAgent: boolean;
   everywhere: boolean;
 }
 

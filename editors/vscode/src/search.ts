@@ -1,17 +1,35 @@
 // Search, as a quick pick that follows what is typed.
 import * as vscode from 'vscode';
 import type { Daemon } from './daemon';
-import type { Found, Source } from './protocol';
+import type { Found, Hit, Source } from './protocol';
 import { oneLine, reason } from './text';
 
 const HITS = 30;
 const PAUSE_MS = 100;
 const TITLE = 'Warmline: search by words or by meaning';
 
-export async function reveal(source: Source): Promise<void> {
-  const at = new vscode.Position(source.startLine, 0);
-  const options = { selection: new vscode.Range(at, at) };
-  await vscode.window.showTextDocument(vscode.Uri.parse(source.uri), options);
+function matchOf(hit: Hit): string {
+  return hit.text.split('\n')[hit.line - hit.startLine] ?? '';
+}
+
+export async function reveal(source: Source | Hit): Promise<void> {
+  const uri = vscode.Uri.parse(source.uri);
+  const line = 'line' in source ? source.line : source.startLine;
+  if (uri.path.toLowerCase().endsWith('.ipynb')) {
+    return revealInNotebook(uri, line);
+  }
+  const at = new vscode.Position(line, 0);
+  await vscode.window.showTextDocument(uri, { selection: new vscode.Range(at, at) });
+}
+
+// `line` is a row of the notebook's JSON, in which each cell has one key called "source".
+async function revealInNotebook(uri: vscode.Uri, line: number): Promise<void> {
+  const rows = new TextDecoder().decode(await vscode.workspace.fs.readFile(uri)).split('\n');
+  const cells = rows.slice(0, line + 1).filter((row) => /^\s*"source":/.test(row)).length;
+  const notebook = await vscode.workspace.openNotebookDocument(uri);
+  const cell = new vscode.NotebookRange(Math.max(0, cells - 1), Math.max(1, cells));
+  const editor = await vscode.window.showNotebookDocument(notebook, { selections: [cell] });
+  editor.revealRange(cell);
 }
 
 export function search(daemon: Daemon): void {
@@ -34,9 +52,9 @@ export function search(daemon: Daemon): void {
       pick.items = found.hits.map((hit) => ({
         label: oneLine(hit.symbol || hit.path),
         description: oneLine(
-          `${vscode.workspace.asRelativePath(vscode.Uri.parse(hit.uri))}:${hit.startLine + 1}`,
+          `${vscode.workspace.asRelativePath(vscode.Uri.parse(hit.uri))}:${hit.line + 1}`,
         ),
-        detail: oneLine(hit.text),
+        detail: oneLine(matchOf(hit)),
         alwaysShow: true,
         source: hit,
       }));

@@ -7,4 +7,4 @@
 (annotation_type_declaration name: (_) @name) @class
 (field_declaration (modifiers "static") declarator: (_ name: (_) @name)) @declaration
 
-(import_declaration (scoped_identifier) @module) @import
+(import_declaration (scoped_identifier) @module (asterisk)? @member) @import

@@ -12,10 +12,5 @@
 (source_file (type_item name: (_) @name) @declaration)
 (attribute_item) @lead
 
-(use_declaration) @import
-(use_declaration
-  argument: [(scoped_identifier) @module (use_wildcard (_) @module) (use_as_clause path: (_) @module)])
-(scoped_use_list
-  path: (_) @module
-  list: (use_list [(identifier) (scoped_identifier)] @member))
+(use_declaration argument: (_) @module) @import
 (mod_item name: (_) @module !body) @import

@@ -68,6 +68,7 @@ def test_typing_through_keeps_the_rest_and_accepts_are_counted(daemon, root):
         ("load_customer_account(req$0)", 'uest.session, "billing"'),
         ('load_customer_account(req$0, "billing")', "uest.session"),
         ("load_cu$0stomer", ""),
+        ("load_customer_account$0(user)", ""),
     ],
 )
 def test_what_follows_the_cursor_is_not_repeated(daemon, root, line, expected):

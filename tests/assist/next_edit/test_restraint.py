@@ -82,6 +82,30 @@ def test_a_guarded_place_is_left_alone(daemon, root, guard):
     assert texts["options.py"] == person.original["options.py"]
 
 
+@pytest.mark.parametrize(
+    ("path", "typed"),
+    [
+        ("b.py", 'def stop():\n    """Unlike asyncio'),
+        ("index.ts", "export {\n  parse,"),
+        ("syntax.ts", "export const read = () => parse()"),
+    ],
+    ids=["an open docstring", "a list of exports", "the name's own module"],
+)
+def test_no_import_is_proposed_where_none_is_needed(daemon, root, path, typed):
+    fixture = "--- a.py\nimport asyncio\n--- a.ts\nimport { parse } from './syntax';\n"
+    person = Person(daemon, root, f"{fixture}--- {path}\n\n")
+    person.splice(path, 0, 0, typed)
+    assert person.proposals() == []
+
+
+def test_lines_written_before_do_not_silence_a_rename(daemon, root):
+    person = Person(daemon, root, f"{RENAME}--- new.py\n\n")
+    person.splice("new.py", 0, 0, "total = 1\nprint(total)\n")
+    texts = person.types("prompts.py", "def prompt", "def prompt_user").takes_all()
+    assert texts["options.py"].count("prompt_user") == 2
+    assert person.types("new.py", "total", "amount").takes_all()["new.py"].count("amount") == 2
+
+
 def test_a_setting_turns_it_off(daemon, root):
     person = Person(daemon, root, USES, settings={"next_edit": False})
     assert person.types("a.py", "delay", "seconds").proposals() == []

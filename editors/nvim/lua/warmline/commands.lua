@@ -17,10 +17,11 @@ function asking.search(server, query)
       return client.warn('Nothing matches.')
     end
     local items = vim.tbl_map(function(hit)
+      local line = vim.split(hit.text, '\n')[hit.line - hit.startLine + 1]
       return {
         filename = vim.uri_to_fname(hit.uri),
-        lnum = hit.startLine + 1,
-        text = (hit.symbol ~= '' and hit.symbol .. ': ' or '') .. hit.text:match('%s*([^\n]*)'),
+        lnum = hit.line + 1,
+        text = (hit.symbol ~= '' and hit.symbol .. ': ' or '') .. vim.trim(line),
       }
     end, result.hits)
     local title = ('Warmline: %s%s'):format(query, result.confidence == 'weak' and ' (weak)' or '')
@@ -64,7 +65,8 @@ function asking.forget(server)
       return client.warn('Nothing is remembered here.')
     end
     local function label(item)
-      return ('%s%s: %s'):format(item.kind, item.stale and ', stale' or '', item.text:gsub('\n', ' '))
+      local marks = (item.byAgent and ', by an agent' or '') .. (item.stale and ', stale' or '')
+      return ('%s%s: %s'):format(item.kind, marks, item.text:gsub('\n', ' '))
     end
     vim.ui.select(result.items, { prompt = 'Forget:', format_item = label }, function(item)
       return item and client.request(server, 'memory/remove', { id = item.id }, function()

@@ -1,4 +1,4 @@
-"""The edit replay: `python -m bench.edits CLONE...`. docs/performance.md describes it."""
+"""The edit replay: `python -m bench.edits.replay CLONE...`. docs/performance.md describes it."""
 
 import argparse
 import tempfile
@@ -16,12 +16,12 @@ from warmline.daemon.replay.typist import DaemonEditor
 from warmline.index.sources import git
 from warmline.lsp.client import place
 
-from .drivers.harness import Daemon, Editor, percentile, row, table
-from .support import offline_edits
-from .support.editing import Draft, Tally
+from ..drivers.harness import Daemon, Editor, percentile, row, table
+from . import offline
+from .drafts import Draft, Tally
 
 COLUMNS = ("changed lines", "shown", "covered", "precision")
-EAGERNESS = (0, 0.25, 0.5, 0.75, 1)
+EAGERNESS = (0.25, 0.5, 1)
 TYPED = 24  # An insertion of up to so many characters arrives a key at a time.
 
 
@@ -106,9 +106,9 @@ def replay(clone: Path, count: int) -> Tally:
 
 def sweep(clone: Path, count: int) -> list[Tally]:
     commits, tallies = sample(clone, count, 1, to_type=False), [Tally() for _ in EAGERNESS]
-    for commit, parent in zip(commits, offline_edits.parents(clone, commits), strict=True):
+    for commit, parent in zip(commits, offline.parents(clone, commits), strict=True):
         for at, eagerness in enumerate(EAGERNESS):
-            tallies[at] += offline_edits.Session(commit, parent, eased(THRESHOLD, eagerness)).make()
+            tallies[at] += offline.Session(commit, parent, eased(THRESHOLD, eagerness)).make()
     return tallies
 
 

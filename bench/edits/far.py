@@ -1,4 +1,4 @@
-"""How soon an edit is proposed in another file of Django: `python -m bench.far_edits`."""
+"""How soon an edit is proposed in another file of Django: `python -m bench.edits.far`."""
 
 import random
 import re
@@ -9,8 +9,8 @@ from pathlib import Path
 from warmline.daemon.replay.typist import DaemonEditor
 from warmline.lsp.client import place
 
-from .drivers.harness import Daemon, percentile, table
-from .support import corpus
+from ..drivers.harness import Daemon, percentile, table
+from ..support import corpus
 
 RENAMES, MAX_STEPS = 100, 30
 FUNCTION = re.compile(r"def ([a-z]+_\w+)\(")

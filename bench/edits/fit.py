@@ -1,4 +1,4 @@
-"""Fits the confidence in next edits: `python -m bench.fit_edits CLONE...`.
+"""Fits the confidence in next edits: `python -m bench.edits.fit CLONE...`.
 
 What a window has passed over depends on what it was offered. So the commits are made twice: first
 with a plain rule for the confidence, and then with the network that came of that.
@@ -16,7 +16,8 @@ from warmline.assist.next_edit import confidence
 from warmline.assist.next_edit.predictor import THRESHOLD
 from warmline.daemon.replay.commits import sample
 
-from .support import network, offline_edits
+from ..support import network
+from . import offline
 
 COMMITS, RECENT = (30, 330), 900  # of each clone in each round, and from how many they are drawn
 WIDTHS, EPOCHS, DECAY = [64, 16], 8, 0.5
@@ -32,9 +33,9 @@ def by_agreement(features: np.ndarray) -> np.ndarray:
 def label(clone: Path, count: int, layers: list[np.ndarray] | None) -> Labelled:
     commits, found = sample(clone, count, count, RECENT, to_type=False), []
     judge = partial(confidence.judge, layers=layers) if layers else by_agreement
-    parents = offline_edits.parents(clone, commits, offline_edits.STALE_COMMITS)
+    parents = offline.parents(clone, commits, offline.STALE_COMMITS)
     for commit, parent in zip(commits, parents, strict=True):
-        session = offline_edits.Session(commit, parent, THRESHOLD, judge)
+        session = offline.Session(commit, parent, THRESHOLD, judge)
         session.make(is_fitting=True)
         found += session.labelled
     return found

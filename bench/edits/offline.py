@@ -19,8 +19,8 @@ from warmline.assist.state.edit_log import EditLog
 from warmline.daemon.replay.commits import Commit
 from warmline.index.storage.segments import Segment, write_segment
 
-from . import written
-from .editing import Draft, Tally
+from ..support import written
+from .drafts import Draft, Tally
 
 STALE_COMMITS = 3  # The index only says which files to read, so it may be this far behind.
 UPWARD_SHARE, SHUFFLED_SHARE = 0.12, 0.12  # of commits, when fitting: people edit in any order

@@ -1,0 +1,1 @@
+"""The benchmarks of the next edit, and the fitting of its confidence."""

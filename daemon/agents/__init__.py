@@ -1,0 +1,1 @@
+"""`warmline mcp`: the index and the memory, as tools for coding agents."""

@@ -1,0 +1,100 @@
+"""The languages that Warmline knows, by the suffixes of their files."""
+
+import posixpath
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Language:
+    name: str
+    suffixes: str
+    queries: str  # Without any, it has no grammar, and `headers.py` finds its definitions.
+    grammar: str = ""  # `package:function`, where that is not `tree_sitter_NAME:language`
+    imports_folders: bool = False
+    prose: bool = False
+    fallback: str = ""  # the suffix of a language to try if this one finds errors
+    data: bool = False  # It is split by its keys, which define nothing.
+    declarative: bool = False  # Its definitions are often tiny, and its dialects many.
+    host: bool = False  # It holds scripts and styles.
+
+    @property
+    def family(self) -> str:
+        """Languages of one family can import each other."""
+        return "javascript" if self.host else self.queries.partition(" ")[0] or self.name
+
+
+_WITHOUT_GRAMMAR = {
+    "clojure": ".clj .cljs .cljc",
+    "dart": ".dart",
+    "erlang": ".erl .hrl",
+    "fsharp": ".fs .fsx",
+    "graphql": ".graphql .gql",
+    "groovy": ".groovy .gradle",
+    "haskell": ".hs",
+    "julia": ".jl",
+    "nim": ".nim",
+    "objc": ".m .mm",
+    "ocaml": ".ml .mli",
+    "perl": ".pl .pm",
+    "powershell": ".ps1 .psm1",
+    "protobuf": ".proto",
+    "r": ".r",
+    "solidity": ".sol",
+}
+LANGUAGES = (
+    PYTHON := Language("python", ".py .pyi .ipynb", "python"),
+    # Flow's type annotations are near enough to TypeScript's.
+    Language("javascript", ".js .jsx .mjs .cjs", "javascript", fallback=".tsx"),
+    Language("typescript", ".ts .mts .cts", "javascript typescript", ":language_typescript"),
+    Language("typescript", ".tsx", "javascript typescript", ":language_tsx"),
+    Language("go", ".go", "go", imports_folders=True),
+    Language("rust", ".rs", "rust"),
+    Language("java", ".java", "java"),
+    Language("c", ".c", "c"),
+    # A header may be in either language, and the C++ grammar reads both.
+    Language("cpp", ".h .cc .cpp .cxx .hh .hpp .hxx", "c cpp"),
+    Language("csharp", ".cs", "csharp", "tree_sitter_c_sharp:", imports_folders=True),
+    Language("ruby", ".rb .rake", "ruby"),
+    Language("php", ".php", "php", ":language_php"),
+    Language("kotlin", ".kt .kts", "kotlin"),
+    Language("bash", ".sh .bash", "bash"),
+    Language("lua", ".lua", "lua"),
+    Language("swift", ".swift", "swift", imports_folders=True),
+    Language("scala", ".scala .sc", "scala"),
+    Language("elixir", ".ex .exs", "elixir"),
+    Language("zig", ".zig", "zig"),
+    Language("vue", ".vue", "html", "tree_sitter_html:", host=True),
+    Language("svelte", ".svelte", "html svelte", host=True),
+    Language("html", ".html .htm", "html", declarative=True, host=True),
+    Language("css", ".css .scss .less", "css", declarative=True),
+    Language("sql", ".sql", "sql", declarative=True),
+    Language("hcl", ".tf .tfvars .hcl", "hcl", declarative=True),
+    Language("yaml", ".yaml .yml", "yaml", data=True, declarative=True),
+    Language("toml", ".toml", "toml", data=True, declarative=True),
+    Language("json", ".json .jsonc", "json", data=True, declarative=True),
+    Language("markdown", ".md .markdown", "markdown", prose=True),
+    *(Language(name, suffixes, "") for name, suffixes in _WITHOUT_GRAMMAR.items()),
+)
+BY_SUFFIX = {suffix: language for language in LANGUAGES for suffix in language.suffixes.split()}
+
+
+def suffix_of(path: str) -> str:
+    return posixpath.splitext(path)[1].lower()
+
+
+def code_suffix(path: str) -> str:
+    """A notebook's cells are taken for Python."""
+    return suffix_of(path).replace(".ipynb", ".py")
+
+
+def language_of(path: str) -> Language | None:
+    return BY_SUFFIX.get(suffix_of(path))
+
+
+def is_code(path: str) -> bool:
+    return (language := language_of(path)) is not None and not (language.prose or language.data)
+
+
+def is_program(path: str) -> bool:
+    """Whether it is code, and no markup, style sheet or schema."""
+    return is_code(path) and not BY_SUFFIX[suffix_of(path)].declarative

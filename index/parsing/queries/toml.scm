@@ -1,0 +1,2 @@
+(table . (_) @name) @class
+(table_array_element . (_) @name) @class

@@ -1,0 +1,153 @@
+"""`warmline mcp`, by the SDK's own client."""
+
+import json
+import shlex
+from contextlib import contextmanager
+
+import pytest
+from anyio.from_thread import start_blocking_portal
+from mcp import Client, StdioServerParameters
+from mcp.types import ListRootsResult, Root
+
+from bench.drivers.harness import WARMLINE
+from support import commit, git, write
+from warmline.assist.models.tiers import estimate
+
+TOKEN = "ghp_" + "a1B2c3D4e5" * 4
+FIXTURE = f"""
+--- .warmlineignore
+private.py
+--- private.py
+def refund_secretly(): pass
+--- .env
+REFUND_PASSWORD=hunter2
+--- shop/billing.py
+TOKEN = "{TOKEN}"
+
+
+def refund_order(order):
+    return order.amount
+--- shop/views.py
+from .billing import refund_order
+
+
+def cancel(order):
+    refund_order(order)
+"""
+
+
+@contextmanager
+def agent(daemon, folder, roots=None, mode="auto"):
+    async def list_roots(context):
+        return ListRootsResult(roots=[Root(uri=root.as_uri()) for root in roots])
+
+    server = StdioServerParameters(
+        command=WARMLINE, args=["mcp"], env=daemon.environment, cwd=folder
+    )
+    client = Client(server, list_roots_callback=roots and list_roots, mode=mode)
+    with start_blocking_portal() as portal, portal.wrap_async_context_manager(client):
+
+        def call(tool, fails=False, **arguments):
+            result = portal.call(client.call_tool, tool, arguments)
+            assert result.is_error == fails, result
+            return result.content[0].text
+
+        call.tools = portal.call(client.list_tools).tools
+        yield call
+
+
+def test_the_tools_find_code_and_keep_secrets_out(daemon, root):
+    commit(root, FIXTURE)
+    with agent(daemon, root / "shop") as call:
+        assert {tool.name: tool.input_schema.get("required", []) for tool in call.tools} == {
+            **{name: ["query"] for name in ("search", "context")},
+            **{name: ["name"] for name in ("definition", "references")},
+            "outline": ["path"],
+            "remember": ["text"],
+            "notes": [],
+        }
+        assert call("search", query="refund_order").startswith("shop/billing.py:4 refund_order")
+        assert call("definition", name="refund_order") == (
+            "shop/billing.py:4 (refund_order to line 5) def refund_order(order):"
+        )
+        assert "shop/views.py:5 (cancel) refund_order(order)" in call(
+            "references", name="refund_order"
+        )
+        assert "4-5 def cancel(order):" in call("outline", path="shop/views.py")
+        said = call("context", query="refund password token @.env @private.py")
+        assert "return order.amount" in said
+        said += call("search", query="refund password token") + call("outline", path="billing.py")
+        assert not any(secret in said for secret in (TOKEN, "hunter2", "secretly"))
+        for path in ("private.py", ".env", "../project/.env", str(root.parent)):
+            assert "not an indexed file" in call("outline", path=path, fails=True)
+        assert "empty" in call("search", query=" ", fails=True)
+
+
+def test_a_new_file_is_seen_at_once_and_a_budget_holds(daemon, root):
+    write(root, FIXTURE)
+    with agent(daemon, root) as call:
+        assert "No definition" in call("definition", name="charge_0")
+        many = "".join(f"def charge_{n}(order):\n    refund_order(order)\n" for n in range(200))
+        (root / "new.py").write_text(many)
+        assert call("definition", name="charge_0").startswith("new.py:1")
+        asked = {"search": "query", "context": "query", "references": "name", "outline": "path"}
+        for tool, key in asked.items():
+            said = call(tool, **{key: "new.py" if key == "path" else "refund_order"}, budget=200)
+            assert 60 < estimate(said) <= 200
+            assert tool == "context" or "more; raise the budget" in said
+
+
+def test_notes_are_shared_marked_and_go_stale(daemon, root):
+    write(root, FIXTURE)
+    daemon.run("memory", "add", "--rule", "Amounts are in cents.", cwd=root)
+    with agent(daemon, root) as call:
+        call("remember", text="`refund_order` ignores tax.")
+        assert "key or a token" in call("remember", text=f"Use {TOKEN}", fails=True)
+        write(root, "--- shop/billing.py\ndef refund_order(order):\n    return order.gross\n")
+        rule, note = call("notes").split("\n")
+    assert rule == "[rule] Amounts are in cents."
+    assert note.startswith("[note, by an agent, stale")
+    (root.parent / "export").write_text(daemon.run("memory", "export", cwd=root).stdout)
+    (other := root.parent / "other").mkdir()
+    daemon.run("memory", "import", str(root.parent / "export"), cwd=other)
+    items = json.loads(daemon.run("memory", "list", "--json", cwd=other).stdout)["items"]
+    assert [item["byAgent"] for item in items] == [False, True]
+
+
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+def test_the_workspace_is_the_clients_roots(daemon, root, mode):
+    write(root, FIXTURE + "--- birds/a.py\ndef preen(): pass\n")
+    with agent(daemon, root / "birds", [root / "shop"], mode) as call:
+        assert call("definition", name="cancel").startswith("views.py:4")
+        assert "No definition" in call("definition", name="preen")
+
+
+def test_it_loads_no_model_and_outlives_the_daemon(own_daemon, root):
+    write(root, FIXTURE)
+    with agent(daemon := own_daemon("small"), root) as call:
+        assert "order.amount" in call("context", query="refund")
+        assert daemon.editor(passive=True).status()["model"]["state"] == "unloaded"
+        daemon.close_editors()
+        daemon.stop()
+        assert call("definition", name="cancel").startswith("shop/views.py:4")
+
+
+@pytest.mark.parametrize("restarts", [False, True])
+def test_a_new_worktree_embeds_only_what_differs(own_daemon, root, restarts):
+    commit(root, FIXTURE)
+    (daemon := own_daemon()).editor(root).sync(embeddings=True)
+    if restarts:
+        daemon.close_editors()
+        daemon.stop()
+    git(root, "worktree", "add", str(tree := root.parent / "tree"))
+    write(tree, "--- new.py\ndef preen(): pass\n")
+    before = daemon.editor().status()["counters"]["embeddedChunks"]
+    state = daemon.editor(tree).sync(embeddings=True)
+    assert state["counters"]["embeddedChunks"] == before + 1
+    assert state["roots"][0]["pending"] == 0
+
+
+def test_setup_prints_a_line_for_each_client(daemon):
+    lines = daemon.run("setup", "mcp").stdout.splitlines()
+    assert shlex.split(lines[1])[-2:] == [WARMLINE, "mcp"]
+    assert json.loads(lines[-1])["mcpServers"]["warmline"] == {"command": WARMLINE, "args": ["mcp"]}
