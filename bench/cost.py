@@ -56,6 +56,17 @@ def ask(editor: Editor, method: str, label: str, queries: list[str]) -> None:
     latency(label, [timed(lambda q=query: editor.request(method, query=q)) for query in queries])
 
 
+def reports(root: Path, files: list[Path]) -> list[str]:
+    """Bug reports of 2,000 words: a title, a traceback, an error, and code from three files."""
+    found = []
+    for three in zip(files[::3], files[1::3], files[2::3], strict=True):
+        frames = (f'  File "/venv/{f.relative_to(root)}", line 40, in get\n' for f in three)
+        error = f"ValueError: The {three[0].stem} cannot be used with this backend.\n"
+        words = re.findall(r"\S+\s+", "".join(file.read_text() for file in three))
+        found.append("".join([f"{three[0].stem} crashes\n", *frames, error, *(words * 9)[:2000]]))
+    return found
+
+
 def save(editor: Editor, file: Path, number: int) -> float:
     """Seconds from a write until a search finds it, with no word from the editor."""
     name = f"teapot_{number}"
@@ -118,6 +129,7 @@ def main() -> None:
         state = editor.sync(embeddings=True)
         row(["Chunks", f"{state['roots'][0]['chunks']:,}"])
         ask(editor, "warmline/search", "Search", queries)
+        ask(editor, "warmline/search", "A bug report", reports(root, rng.sample(files, 60)))
         latency("Recall, for a whole suggestion", recall(editor, rng.sample(files, 20)))
         memory = sum(psutil.Process(pid).memory_info().rss for pid in state["pids"])
         row(["Memory", f"{memory >> 20:,} MB"])

@@ -5,7 +5,6 @@ files, and files with no repository. Fit `recall` first, since `model` builds on
 clones, they take about 13 and 10 minutes on two cores.
 """
 
-import json
 import sys
 from collections.abc import Iterable
 from concurrent.futures import ProcessPoolExecutor
@@ -62,8 +61,7 @@ def fit(name: str, labelled: Labelled, widths: list[int], epochs: int, decay: fl
     print(f"fitted: {network.assess(layers, examples[~checked])}")
     print(f"unseen: {network.assess(layers, examples[checked])}")
     layers = network.train(examples, widths, epochs, decay)
-    rounded = [np.round(layer.astype(float), 3).tolist() for layer in layers]
-    weights_file(name).write_text(json.dumps(rounded, separators=(",", ":")) + "\n")
+    network.save(layers, weights_file(name))
 
 
 def main() -> None:

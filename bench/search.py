@@ -24,7 +24,7 @@ STAGES = {
     "+ vectors": ["dense"],
     "+ names and paths": ["definition", "path"],
     "+ the file's other matches": ["file"],
-    "+ importers and roles": ["graph", "role"],
+    "+ the fitted ranker, and roles": ["fitted", "exact", "graph", "role"],
 }
 
 
@@ -40,7 +40,7 @@ def staged(hits: list[dict[str, Any]]) -> dict[str, list[str]]:
     orders, stages = {}, []
     for name, more in STAGES.items():
         stages += more
-        ordered = sorted(hits, key=lambda hit: -sum(hit["why"][stage] for stage in stages))
+        ordered = sorted(hits, key=lambda hit: -sum(hit["why"].get(stage, 0) for stage in stages))
         orders[name] = [hit["path"] for hit in ordered]
     return orders | {"+ fewer hits from one file (all)": [hit["path"] for hit in hits]}
 

@@ -80,7 +80,7 @@ MOVED = {
     "daemon.scheduler": "assist.scheduler",
     "daemon.service": "daemon.console.service",
     "index.budget": "index.storage.budget",
-    "index.candidates": "index.query.candidates",
+    "index.candidates": "index.query.candidates index.query.question",
     "index.catalog": "index.storage.catalog",
     "index.changes": "index.query.changes",
     "index.chunks": "index.parsing.chunks",

@@ -48,10 +48,10 @@ class Indexer:
     # Writes take turns. Searches go on beside them, and so does the embedder's download.
     LANES = (
         ("open", "close", "erase", "update", "embed", "compact", "facts", "texts"),
-        ("changes",),
+        ("changes", "read_history"),
         DOWNLOADS := ("load_embedder", "load_reranker"),
     )
-    LONG_CALLS = ("open", "update", "compact", "changes")
+    LONG_CALLS = ("open", "update", "compact", "changes", "read_history")
     REFUSALS = (Unavailable, GitError)  # any other exception is a fault
 
     def __init__(
@@ -93,6 +93,10 @@ class Indexer:
 
     def update(self, root: Path, rescan: bool) -> Update:
         return self._repository(root).update(rescan)
+
+    def read_history(self, root: Path) -> bool:
+        """Reads a few commits, and returns whether more are left."""
+        return self._repository(root).commits.advance()
 
     def load_embedder(self) -> None:
         name, offline = self._options.embedder, self._options.offline

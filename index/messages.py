@@ -60,6 +60,7 @@ class Query:
     paths: tuple[str, ...] = ()  # in gitignore syntax; if any are given, a hit must match
     languages: tuple[str, ...] = ()
     rerank: bool = False
+    packing: bool = False  # The hits are to fill a budget, so their sizes count.
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ from .sources.monitor import ChangeMonitor, Tell
 from .sources.saves import MAX_SAVES_AT_ONCE, Saves
 from .sources.secrets import Screened
 from .storage.catalog import Catalog
+from .storage.history import HistoryReader
 from .storage.segments import SegmentFile, remove_segments, write_segment
 from .storage.store import StoredFile
 
@@ -41,7 +42,7 @@ class Repository:
         history: list[git.Commit] = []
         with suppress(git.GitError):  # it is only a hint, and the ignore rules report git's faults
             history = git.history(root)
-        self.saves = Saves(folder, history)
+        self.saves, self.commits = Saves(folder, history), HistoryReader(root)
         self._folder, self._wake, self._tell = folder, wake, warn
         self._told: set[str] = set()
         self._lock = threading.Lock()
@@ -53,7 +54,7 @@ class Repository:
         self._changed: list[str] = []  # since the queue was last empty
         self._written: dict[str, int] = {}  # It has the time of each write since then.
         self._fresh: set[str] | None = None  # changed since recall's base segment, if there is one
-        self._commits = Counter(path for commit in history for path in commit.paths)
+        self._changes = Counter(path for commit in history for path in commit.paths)
         self._is_refused = False
         self.has_borrowed = False  # the vectors of the repository's other worktrees
         self._is_new = not self.catalog.files
@@ -119,7 +120,7 @@ class Repository:
             for path, file in catalog.files.items():
                 size = sum(len(chunk.text) + 1 for chunk in file.chunks)
                 standing = catalog.role(path) == "source", len(catalog.graph.importers(path))
-                history = self._commits[path], *self.saves.of(path, now)
+                history = self._changes[path], *self.saves.of(path, now)
                 found.append(FileFacts(path, file.digest, size, *standing, *history))
         return found
 

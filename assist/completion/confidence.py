@@ -5,7 +5,6 @@ model's. `bench/fit.py` fits both, with one model. Another model may be much bet
 so the mix is blended with its two sources, in shares learned from what the user goes on to type.
 """
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -14,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from ...index.network import load, score
 from ...index.query.recall import IS_WORD, Evidence
 from .brackets import QUOTES, expected
 from .evidence import PEAKS, VOTES
@@ -94,20 +94,13 @@ def _features(
     return np.concatenate([*rows, common[:, None].repeat(len(values), 1)], dtype=np.float32).T
 
 
-def score(layers: list[np.ndarray], features: np.ndarray) -> np.ndarray:
-    """The last row of each layer is its bias."""
-    for layer in layers[:-1]:
-        features = np.maximum(features @ layer[:-1] + layer[-1], 0)
-    return (features @ layers[-1][:-1] + layers[-1][-1])[..., 0]
-
-
 def weights_file(name: str) -> Path:
     return Path(__file__).with_name(f"confidence-{name}.json")
 
 
 @cache
 def _network(name: str) -> list[np.ndarray]:
-    return [np.array(layer, np.float32) for layer in json.loads(weights_file(name).read_bytes())]
+    return load(weights_file(name))
 
 
 def judge(name: str, found: Candidates) -> np.ndarray:

@@ -1,11 +1,10 @@
 """The chance that the user wants a candidate. `bench/edits/fit.py` fits the network."""
 
-import json
 import posixpath
 import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
-from functools import cache, lru_cache
+from functools import lru_cache
 from math import log1p
 from pathlib import Path
 from typing import get_args
@@ -14,9 +13,9 @@ import numpy as np
 from rapidfuzz import fuzz
 from rapidfuzz.distance import Postfix, Prefix
 
+from ...index.network import load, score
 from ...index.parsing.languages import suffix_of
 from ...index.parsing.roles import stem_under_test
-from ..completion.confidence import score
 from ..state.cursor import depth_of
 from .candidates import Candidate, Context, Kind, Standing
 from .feedback import Feedback
@@ -36,12 +35,7 @@ _WORD = re.compile(r"\w+")
 
 
 def judge(features: np.ndarray, layers: list[np.ndarray] | None = None) -> np.ndarray:
-    return 1 / (1 + np.exp(-np.clip(score(layers or _network(), features), -30, 30)))
-
-
-@cache
-def _network() -> list[np.ndarray]:
-    return [np.array(layer, np.float32) for layer in json.loads(WEIGHTS.read_bytes())]
+    return 1 / (1 + np.exp(-np.clip(score(layers or load(WEIGHTS), features), -30, 30)))
 
 
 def features(context: Context, candidates: list[Candidate], feedback: Feedback) -> np.ndarray:

@@ -31,9 +31,10 @@ class Finder:
         paths: tuple[str, ...] = (),
         languages: tuple[str, ...] = (),
         rerank: bool = False,
+        packing: bool = False,
     ) -> Results:
         rerank = rerank and await self.has_reranker()
-        query = Query(text, [], [], min(limit, MAX_HITS), False, paths, languages, rerank)
+        query = Query(text, [], [], min(limit, MAX_HITS), False, paths, languages, rerank, packing)
         with suppress(WorkerFailed):
             return await self._search(query, at)
         for workspace in self.workspaces():  # the worker died, or the cache was deleted under it

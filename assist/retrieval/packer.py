@@ -68,7 +68,7 @@ class Packer:
     ) -> tuple[Offer, list[Hit]]:
         """Gathers items for about `fresh` tokens of code. `earlier` turns compete with notes."""
         cursor, limit = request.cursor, 20 + min(budget, fresh) // TOKENS_PER_HIT
-        found = await self.finder.search(request.text, limit, cursor, rerank=True)
+        found = await self.finder.search(request.text, limit, cursor, rerank=True, packing=True)
         hits = [hit for hit in found.hits if hit.path not in rules.FILES]
         head, notes = await self.standing(self.home(cursor), request.text, earlier)
         mentioned, missing = await self._mentioned(request, budget)

@@ -49,8 +49,9 @@ class Workspace(Observable):
         self._opened = self._has_embedder = self._rescan = self._is_refused = False
         self.embedder_error: str | None = None
         self._asked, self._answered = 1, 0  # requests to look for changes, and the last one met
+        self._recalled = 0  # the last of those requests after which git's history was read
         self._totals: dict[str, int] = {}
-        loops = self._keep_updated, self._keep_embedded, self._keep_tidy
+        loops = self._keep_updated, self._keep_embedded, self._keep_history, self._keep_tidy
         self._tasks = [spawn(loop()) for loop in loops]
 
     @property
@@ -113,6 +114,7 @@ class Workspace(Observable):
         asked = self._asked
         await self.until(lambda: self.error or self._answered >= asked)
         if embeddings:
+            await self.until(lambda: self.error or self._recalled >= asked)
             await self.until(lambda: self.error or self.embedder_error or not self.counts.pending)
         if error := self.error or (embeddings and self.embedder_error):
             raise Refused(error)
@@ -227,6 +229,16 @@ class Workspace(Observable):
             done, self.counts = await self._worker.call(Indexer.embed, self.root, first)
             self.embedded += done
         self._report("Embedding", self.counts.pending, "chunks")
+
+    async def _keep_history(self) -> None:
+        while True:
+            await self.until(lambda: self.searchable and self._recalled < self._answered)
+            async with self._scheduler.turn(Priority.HISTORY):
+                answered, has_more = self._answered, False
+                with suppress(Refused, WorkerFailed):  # The other loops see to a broken worker.
+                    has_more = await self._worker.call(Indexer.read_history, self.root)
+            self._recalled = self._recalled if has_more else answered
+            self.changed()
 
     async def _keep_tidy(self) -> None:
         while True:

@@ -4,7 +4,6 @@ What a window has passed over depends on what it was offered. So the commits are
 with a plain rule for the confidence, and then with the network that came of that.
 """
 
-import json
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -56,8 +55,7 @@ def main() -> None:
             for part in pool.map(partial(label, count=count, layers=layers), clones):
                 labelled += part
             layers = fit(labelled)
-    rounded = [np.round(layer.astype(float), 3).tolist() for layer in layers]
-    confidence.WEIGHTS.write_text(json.dumps(rounded, separators=(",", ":")) + "\n")
+    network.save(layers, confidence.WEIGHTS)
 
 
 if __name__ == "__main__":

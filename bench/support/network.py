@@ -1,11 +1,15 @@
-"""Trains the confidence's small networks: a softmax over the candidates and "none of them"."""
+"""Trains the small networks. A confidence is a softmax over the candidates and "none of them"."""
 
+import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 
-from warmline.assist.completion.confidence import Candidates, score
+from warmline.assist.completion.confidence import Candidates
+from warmline.index.network import score
 
 BATCH = 256
 RATE = 4e-3
@@ -46,16 +50,34 @@ def assess(layers: list[np.ndarray], examples: Examples) -> str:
 
 
 def train(examples: Examples, widths: list[int], epochs: int, decay: float) -> list[np.ndarray]:
-    """AdamW, with a rate that falls to zero."""
     rng = np.random.default_rng(0)
-    sizes = [examples.features.shape[2], *widths, 1]
+
+    def of_batch(layers: list[np.ndarray]) -> list[np.ndarray]:
+        batch = examples[rng.integers(len(examples.right), size=BATCH)]
+
+        def error(scores: np.ndarray) -> np.ndarray:
+            found = probabilities(scores.reshape(batch.right.shape), batch.present)
+            return (found - batch.right).ravel() / BATCH
+
+        return gradients(layers, batch.features.reshape(-1, batch.features.shape[2]), error)
+
+    steps = epochs * len(examples.right) // BATCH
+    return descend([examples.features.shape[2], *widths, 1], of_batch, steps, decay, rng)
+
+
+def descend(
+    sizes: list[int],
+    of_batch: Callable[[list[np.ndarray]], list[np.ndarray]],
+    steps: int,
+    decay: float,
+    rng: np.random.Generator,
+) -> list[np.ndarray]:
+    """AdamW, with a rate that falls to zero. `of_batch` gives the gradients of a new batch."""
     layers = [rng.normal(0, a**-0.5, (a + 1, b)).astype(np.float32) for a, b in pairwise(sizes)]
     means, squares = ([np.zeros_like(layer) for layer in layers] for _ in range(2))
-    steps = epochs * len(examples.right) // BATCH
     for step in range(1, steps + 1):
-        batch = examples[rng.integers(len(examples.right), size=BATCH)]
         rate = RATE * (1 - step / steps)
-        for i, gradient in enumerate(_gradients(layers, batch)):
+        for i, gradient in enumerate(of_batch(layers)):
             means[i] += 0.1 * (gradient - means[i])
             squares[i] += 0.01 * (gradient**2 - squares[i])
             change = means[i] / (np.sqrt(squares[i] / (1 - 0.99**step)) + 1e-8)
@@ -63,14 +85,21 @@ def train(examples: Examples, widths: list[int], epochs: int, decay: float) -> l
     return layers
 
 
-def _gradients(layers: list[np.ndarray], batch: Examples) -> list[np.ndarray]:
-    inputs = [batch.features.reshape(-1, batch.features.shape[2])]
+def gradients(
+    layers: list[np.ndarray], features: np.ndarray, of_scores: Callable[[np.ndarray], np.ndarray]
+) -> list[np.ndarray]:
+    """`of_scores` gives the gradient of the loss by each row's score."""
+    inputs = [features]
     for layer in layers[:-1]:
         inputs.append(np.maximum(inputs[-1] @ layer[:-1] + layer[-1], 0))
-    scores = (inputs[-1] @ layers[-1][:-1] + layers[-1][-1]).reshape(batch.right.shape)
-    error = (probabilities(scores, batch.present) - batch.right).reshape(-1, 1) / BATCH
-    gradients: list[np.ndarray] = []
+    error = of_scores((inputs[-1] @ layers[-1][:-1] + layers[-1][-1])[:, 0])[:, None]
+    found: list[np.ndarray] = []
     for layer, given in zip(layers[::-1], inputs[::-1], strict=True):
-        gradients.insert(0, np.vstack([given.T @ error, error.sum(0)]))
+        found.insert(0, np.vstack([given.T @ error, error.sum(0)]))
         error = (error @ layer[:-1].T) * (given > 0)
-    return gradients
+    return found
+
+
+def save(layers: list[np.ndarray], file: Path) -> None:
+    rounded = [np.round(layer.astype(float), 3).tolist() for layer in layers]
+    file.write_text(json.dumps(rounded, separators=(",", ":")) + "\n")

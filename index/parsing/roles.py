@@ -22,7 +22,7 @@ HEAD_CHARACTERS = 400
 
 # A question that has one of these words is asking for files of that role.
 ASKED_BY = {
-    "test": re.compile(r"\b(test|spec\b|specs\b|fixture|mock)", re.IGNORECASE),
+    "test": re.compile(r"\b(test(s|ed|ing)?\b|test_|specs?\b|fixture|mock)", re.IGNORECASE),
     "example": re.compile(r"\b(example|sample|demo|benchmark)", re.IGNORECASE),
     "generated": re.compile(r"\b(generated|vendor|third.party|proto)", re.IGNORECASE),
     "text": re.compile(r"\b(doc|readme|guide|changelog|config|setting|licen[cs]e)", re.IGNORECASE),

@@ -1,50 +1,23 @@
 """The first stage of a search: the chunks that might answer, by words, vectors and names."""
 
-import re
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from itertools import islice
 
-import numpy as np
 from rank_bm25 import BM25L
 
 from ..messages import Query
 from ..parsing.chunks import Chunk
 from ..parsing.languages import language_of
 from ..parsing.quarantine import guarded_chunks
-from ..parsing.terms import WORD, coverage, keywords, names_in, terms
+from ..parsing.terms import coverage, terms
 from ..repository import Repository
 from ..sources.files import Skipped, as_code, check_name, check_text
 from ..sources.patterns import spec
-from . import exact
+from .question import Question
 
 CANDIDATES = 100
-MAX_WORDS = 64
 MAX_NAMESAKES = 8  # a name with more definitions says little, unless it is the whole query
-
-SYMBOL = re.compile(r"\W*((?:\w+(?:\.|::|->|#))*\w+)\W*")
-QUOTED = re.compile(r"""\s*(?:"(.+)"|'(.+)'|“(.+)”|`(.*[^\w.:()].*)`)\s*""")
-DASHED = re.compile(r"\s*((?:--)?\w+(?:-\w+)+|--\w+)\s*")  # as an option, or a class in CSS
-
-
-@dataclass(frozen=True)
-class Question:
-    """A query's text, taken apart."""
-
-    words: tuple[str, ...]
-    names: tuple[str, ...]  # the words that are meant as identifiers
-    symbol: str  # such as `Table.add_row`, if that is all it says
-    vector: np.ndarray | None
-    literal: str = ""  # The chunks that hold this text come before all others.
-    is_quoted: bool = False  # Then it may also be a part of a word.
-
-    @property
-    def sought(self) -> re.Pattern[str]:
-        return exact.pattern(self.literal, is_word=not self.is_quoted)
-
-    @cached_property
-    def terms(self) -> set[str]:
-        return set(terms(" ".join(self.words)))
 
 
 @dataclass
@@ -58,23 +31,6 @@ class Candidate:
     holds: bool = False  # the question's literal text
 
 
-def read_question(text: str, code: bool, vector: np.ndarray | None) -> Question:
-    if code:  # the words nearest the cursor matter most, and they come last
-        words = tuple(dict.fromkeys(WORD.findall(text)[::-1]))[:MAX_WORDS]
-        return Question(words, words, "", vector)
-    quoted = "".join(filter(None, match.groups())) if (match := QUOTED.fullmatch(text)) else ""
-    if quoted and text.strip()[0] in quoted.replace(f"\\{text.strip()[0]}", ""):
-        quoted = ""  # It has two quotations.
-    if match := DASHED.fullmatch(text[:200]):
-        return Question(tuple(keywords(text)), (match[1],), match[1], vector, match[1])
-    if (match := SYMBOL.fullmatch(text[:200])) and quoted in ("", match[1]):
-        words = tuple(WORD.findall(match[1]))
-        return Question(words, words[-1:], ".".join(words), vector, words[-1], bool(quoted))
-    words = tuple(keywords(text))[:MAX_WORDS]
-    marked = {*names_in(text), *re.findall(r"(?<=\w )[A-Z][a-z]+\b|(?<=[@.])\w+", text)}
-    return Question(words, tuple(w for w in words if w in marked), "", vector, quoted, bool(quoted))
-
-
 def gather(repository: Repository, query: Query, question: Question) -> list[Candidate]:
     catalog = repository.catalog
     found: dict[tuple[str, int], Candidate] = {}
@@ -84,7 +40,7 @@ def gather(repository: Repository, query: Query, question: Question) -> list[Can
         return found.setdefault((path, ordinal), Candidate(repository, path, chunk))
 
     limit = max(CANDIDATES, query.limit)
-    only = _filtered(list(catalog.files), query) if query.paths or query.languages else None
+    only = filtered(list(catalog.files), query) if query.paths or query.languages else None
     matches = catalog.matches(list(question.words), limit, only)
     best = max((score for _, _, score in matches), default=1)
     for path, ordinal, score in matches:
@@ -110,7 +66,7 @@ def gather(repository: Repository, query: Query, question: Question) -> list[Can
 
     candidates = list(found.values())
     for path, chunks in open_chunks(repository, query).items():
-        if _filtered([path], query):
+        if filtered([path], query):
             candidates = _overlay(candidates, repository, path, chunks, question)
     for candidate in candidates if question.literal else ():
         candidate.holds = bool(question.sought.search(candidate.chunk.text))
@@ -135,7 +91,7 @@ def buffer_chunks(path: str, text: str) -> list[Chunk]:
         return []
 
 
-def _filtered(paths: list[str], query: Query) -> set[str]:
+def filtered(paths: list[str], query: Query) -> set[str]:
     if query.languages:
         languages = ((path, language_of(path)) for path in paths)
         paths = [path for path, found in languages if found and found.name in query.languages]

@@ -1,7 +1,7 @@
 """Scores a search's candidates: words, vectors, the symbol graph, then open and recent files.
 
-Stages are fused by score, not by rank, so chunks that match equally stay equal until the
-boosts part them.
+This is the whole ranking for code and for exact queries, and the first stage for questions. Parts
+are fused by score, not by rank, so chunks that match equally stay equal until the boosts part them.
 """
 
 import math
@@ -16,7 +16,8 @@ from ..parsing.chunks import Chunk
 from ..parsing.terms import WORD, terms
 from ..repository import Repository
 from ..storage.graph import FOLDER_MODULES
-from .candidates import Candidate, Question, buffer_chunks
+from .candidates import Candidate, buffer_chunks
+from .question import Question
 
 # A chunk's score is the sum of these weights, each scaled by how well it matches in that way.
 LEXICAL_WEIGHT, DENSE_WEIGHT = 0.45, 0.55
@@ -36,6 +37,7 @@ IMPORTED_BY = 16
 DEPENDENCY_BOOST = 0.4  # the focused code uses it; a quarter if only its file is imported
 ROLE_PENALTY = {"source": 0.0, "text": 0.25, "example": 0.4, "test": 0.45, "generated": 0.5}
 ASKED_BOOST = 0.3
+TITLE_CHARACTERS = 200  # Only these ask for a role: the rest of a long report mentions them all.
 OPEN_BOOST, FOCUS_BOOST, RECENT_BOOST = 0.22, 0.13, 0.2
 FOCUS_HALF_LIFE_SECONDS = 600
 FOCUS_RANK_DECAY = 0.6
@@ -44,28 +46,20 @@ REPEAT_DECAY = 0.55  # A score is multiplied by this for each better hit from th
 
 def rank(query: Query, question: Question, candidates: list[Candidate]) -> list[Hit]:
     """The hits among `candidates`, best first, each with every stage's part."""
-    top = max((c.similarity or 0 for c in candidates), default=0)
-    wanted = set() if query.code else question.terms
     files: dict[tuple[Repository, str], list[tuple[Candidate, dict[str, float]]]]
     files = defaultdict(list)
-    for candidate in candidates:
-        why = _match(candidate, question, top)
+    for candidate, why in zip(candidates, matches(query, question, candidates), strict=True):
         if why["lexical"] + why["dense"] + why["definition"] > 0 or candidate.holds:
             files[candidate.repository, candidate.path].append((candidate, why))
-    support = {file: _support([why for _, why in found]) for file, found in files.items()}
-    most = max(support.values(), default=0) or 1
-    places = {repository: _Place(repository, query) for repository in {r for r, _ in files}}
+    places = {repository: Place(repository, query) for repository in {r for r, _ in files}}
     hits: list[Hit] = []
     for (repository, path), found in files.items():
         place, own = places[repository], []
-        named = PATH_WEIGHT * _path_match(path, wanted)
         shares = place.shares(path)
         for candidate, why in found:
-            why["path"] = named
-            why["file"] = FILE_WEIGHT * support[repository, path] / most if wanted else 0.0
             match = sum(why.values())
             why |= {stage: match * share for stage, share in shares.items()}
-            why["graph"] += match * DEPENDENCY_BOOST * place.dependency(candidate)
+            why["graph"] += match * place.dependency(candidate)
             chunk = _labelled(candidate, question)
             own.append(Hit(repository.root, path, chunk, sum(why.values()), why))
         own.sort(key=lambda hit: (-hit.score, hit.chunk.start))
@@ -73,6 +67,31 @@ def rank(query: Query, question: Question, candidates: list[Candidate]) -> list[
         tiers = {c.chunk.start: _tier(c) for c, _ in found} if question.literal else {}
         hits += [adjusted(h, "exact", tiers[h.chunk.start]) for h in own] if tiers else own
     return sorted(hits, key=lambda hit: (-hit.score, hit.path, hit.chunk.start))
+
+
+def matches(
+    query: Query, question: Question, candidates: list[Candidate]
+) -> list[dict[str, float]]:
+    """The ways in which each candidate matches, wherever the user is."""
+    top = max((c.similarity or 0 for c in candidates), default=0)
+    wanted = set() if query.code else question.terms
+    whys = [_match(candidate, question, top) for candidate in candidates]
+    files: dict[tuple[Repository, str], list[dict[str, float]]] = defaultdict(list)
+    for candidate, why in zip(candidates, whys, strict=True):
+        files[candidate.repository, candidate.path].append(why)
+    support = {file: _support(own) if wanted else 0 for file, own in files.items()}
+    most = max(support.values(), default=0) or 1
+    for file, own in files.items():
+        named = PATH_WEIGHT * _path_match(file[1], wanted)
+        for why in own:
+            why["path"], why["file"] = named, FILE_WEIGHT * support[file] / most
+    return whys
+
+
+@lru_cache(2)
+def asked_roles(text: str) -> frozenset[str]:
+    title = text.strip().partition("\n")[0][:TITLE_CHARACTERS]
+    return frozenset(role for role, words in roles.ASKED_BY.items() if words.search(title))
 
 
 def adjusted(hit: Hit, stage: str, change: float) -> Hit:
@@ -108,7 +127,7 @@ def _path_match(path: str, wanted: set[str]) -> float:
     folder, stem = posixpath.split(posixpath.splitext(path)[0])
     if stem in FOLDER_MODULES:
         folder, stem = posixpath.split(folder)
-    return max(_overlap(stem, wanted), _overlap(posixpath.basename(folder), wanted) / 2)
+    return max(name_overlap(stem, wanted), name_overlap(posixpath.basename(folder), wanted) / 2)
 
 
 @lru_cache(16_384)
@@ -116,18 +135,22 @@ def _name_terms(name: str) -> frozenset[str]:
     return frozenset(terms(name))
 
 
-def _overlap(name: str, wanted: set[str]) -> float:
+def name_overlap(name: str, wanted: set[str]) -> float:
     """The share of a name's terms that the query has. Names abbreviate: `auth`, `config`."""
     parts = _name_terms(name)
-    found = (p in wanted or (len(p) > 2 and any(t.startswith(p) for t in wanted)) for p in parts)
-    return sum(found) / max(1, len(parts))
+    return len(parts & _beginnings(frozenset(wanted))) / max(1, len(parts))
+
+
+@lru_cache(16)
+def _beginnings(wanted: frozenset[str]) -> frozenset[str]:
+    return wanted.union(term[:end] for term in wanted for end in range(3, min(len(term), 30)))
 
 
 def _repeated(hit: Hit, better: int) -> Hit:
     return adjusted(hit, "repeat", hit.score * (REPEAT_DECAY**better - 1))
 
 
-class _Place:
+class Place:
     """Where the user is in one repository, and what that says of each file."""
 
     def __init__(self, repository: Repository, query: Query) -> None:
@@ -138,7 +161,7 @@ class _Place:
             + FOCUS_BOOST * FOCUS_RANK_DECAY**i * 0.5 ** (buffer.idle / FOCUS_HALF_LIFE_SECONDS)
             for i, buffer in enumerate(buffers)
         }
-        self._asked = {role for role, words in roles.ASKED_BY.items() if words.search(query.text)}
+        self._asked = asked_roles(query.text)
         self._visible: set[str] = set()
         self._package: set[str] = set()
         self._used: set[str] = set()
@@ -155,7 +178,7 @@ class _Place:
                 self._used = set(WORD.findall(current.text)) - current.defines if current else set()
                 self._related = buffer.related
                 if query.code:
-                    self._asked, self._own_role = set(), self._catalog.role(buffer.path)
+                    self._asked, self._own_role = frozenset(), self._catalog.role(buffer.path)
 
     def shares(self, path: str) -> dict[str, float]:
         importers = min(len(self._catalog.graph.importers(path)), IMPORTED_BY)
@@ -164,15 +187,17 @@ class _Place:
         return {
             "graph": IMPORTED_BOOST * math.log1p(importers) / math.log1p(IMPORTED_BY),
             "role": ASKED_BOOST if role in self._asked - {"text"} else -penalty,
-            "open": self._open.get(path, 0.0),
-            "recent": RECENT_BOOST * self._recency.get(path, 0),
-        }
+        } | self.attention(path)
+
+    def attention(self, path: str) -> dict[str, float]:
+        recent = RECENT_BOOST * self._recency.get(path, 0)
+        return {"open": self._open.get(path, 0.0), "recent": recent}
 
     def dependency(self, c: Candidate) -> float:
         if any(p == c.path and c.chunk.start <= row <= c.chunk.end for p, row in self._related):
-            return 1.0
+            return DEPENDENCY_BOOST
         if c.path not in self._visible and c.path not in self._package:
             return 0.0
         if not self._used.isdisjoint(c.chunk.defines):
-            return 1.0
-        return 0.25 if c.path in self._visible and c.path not in self._open else 0.0
+            return DEPENDENCY_BOOST
+        return DEPENDENCY_BOOST / 4 * (c.path in self._visible and c.path not in self._open)

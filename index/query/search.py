@@ -17,12 +17,15 @@ from ..parsing.terms import SUBWORD, WORD, coverage, is_compound
 from ..repository import Repository
 from ..storage.embedder import Reranker
 from . import exact
-from .candidates import Candidate, Question, gather, read_question
+from .candidates import Candidate, gather
+from .question import Question, read_question, without_type
+from .ranker import judged, shortlist
 from .ranking import adjusted, rank
 
 STRONG_SIMILARITY = 0.4
 STRONG_COVERAGE = 0.75
 GRADED = 5  # hits
+REPORT_WORDS = 30  # A text with so many has names of its own, which the code need not have.
 
 # A correction must be this many per cent alike. A plain word needs more, as it may be English.
 NEAR_NAME, NEAR_WORD = 80, 85
@@ -57,7 +60,7 @@ class Searcher:
             return Results(hits[: query.limit], bool(hits))
         repeated = self._plans.pop(query.text, None)
         vector = repeated.vector if repeated else None
-        vector = self._embed(query.text) if vector is None else vector
+        vector = self._embed(without_type(query.text)) if vector is None else vector
         question = read_question(query.text, False, vector)
         with _reading(repositories):
             plan = repeated or self._reworded(question)
@@ -111,7 +114,11 @@ def _run(
     query: Query, question: Question, repositories: list[Repository]
 ) -> tuple[list[Hit], bool]:
     candidates = [c for repository in repositories for c in gather(repository, query, question)]
-    hits = rank(query, question, candidates)
+    if query.code or question.literal:
+        hits = rank(query, question, candidates)
+    else:
+        listed = shortlist(query, question, candidates)
+        hits = judged(query, listed, max(query.limit, RERANKED)) if listed else []
     return hits, not query.code and _is_strong(question, hits, candidates)
 
 
@@ -127,7 +134,7 @@ def _is_strong(question: Question, hits: list[Hit], candidates: list[Candidate])
     """Weak hits resemble the question in neither words nor meaning, or lack a name that it has."""
     if any(c.holds for c in candidates) or question.is_quoted:
         return any(c.holds for c in candidates)
-    for name in question.names:
+    for name in question.names if len(question.words) < REPORT_WORDS else ():
         meant = question.symbol or is_compound(name)
         texts = (f"{c.path} {c.chunk.text}".lower() for c in candidates)
         if meant and not any(name.lower() in text for text in texts):

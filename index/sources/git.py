@@ -12,6 +12,7 @@ from typing import Literal
 
 RECENT_COMMITS = 300
 TIMEOUT_SECONDS, CHECKOUT_SECONDS = 10, 300
+_LOG = ("--no-walk", "--no-show-signature", "--no-renames", "--no-color", "--relative")
 
 Tracking = Literal["submodule", "folder", "untracked"]
 
@@ -111,6 +112,27 @@ def ordinary_commits(root: Path, count: int) -> list[str]:
     """Returns the latest commits that have exactly one parent."""
     options = ("--no-merges", "--min-parents=1", f"-{count}", "--ignore-missing")
     return _run(root, "rev-list", *options, "HEAD", "--").split()
+
+
+def messages(root: Path, commits: list[str]) -> list[tuple[str, str, list[str]]]:
+    """Each commit that changes anything under `root`, with its message and its paths."""
+    options = (*_LOG, "--name-only", "-z", "--format=%x00%x00%H%x00%B")
+    log = _run(root, "log", *options, *commits, "--") if commits else ""
+    entries = (one.split("\0") for one in re.split(r"\0\0(?=[0-9a-f]{40,}\0)", log)[1:])
+    return [
+        (commit, message, [path.removeprefix("\n") for path in paths if path])
+        for commit, message, *paths in entries
+    ]
+
+
+def written_lines(root: Path, commits: list[str], paths: set[str]) -> dict[str, list[str]]:
+    """The lines that each commit wrote in files like `paths`, and those next to its changes."""
+    kinds = {f"*{os.path.splitext(path)[1] or os.path.basename(path)}" for path in paths}
+    options = (*_LOG, "--patch", "-U1", "--no-ext-diff", "--no-textconv", "--format=%x00%H")
+    large = ("-c", "core.bigFileThreshold=400k")  # Larger files then count as binary.
+    log = _run(root, *large, "log", *options, *commits, "--", *kinds) if commits else ""
+    entries = (one.partition("\n") for one in f"\n{log}".split("\n\0")[1:])
+    return {commit: re.findall(r"(?m)^[+ ](?!\+\+ )(.+)", patch) for commit, _, patch in entries}
 
 
 def changed_lines(root: Path, commit: str) -> dict[str, int]:

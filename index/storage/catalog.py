@@ -1,6 +1,7 @@
 """A workspace's indexed files, in memory and kept equal to the store."""
 
 import logging
+import posixpath
 import re
 import threading
 from collections import defaultdict
@@ -39,6 +40,7 @@ class Catalog:
             files, (keys, matrix) = {}, self.store.vectors()
         self.lock = threading.Lock()
         self.files: dict[str, StoredFile] = {}
+        self.named: dict[str, set[str]] = defaultdict(set)  # paths, by their last part
         self.graph = Graph()
         self.chunks = self.pending = 0  # Pending chunks have no vector yet.
         self._places: dict[str, set[Place]] = defaultdict(set)  # by vector key
@@ -173,6 +175,7 @@ class Catalog:
 
     def _add(self, path: str, file: StoredFile) -> None:
         self.files[path] = file
+        self.named[posixpath.basename(path)].add(path)
         self.chunks += len(file.chunks)
         for ordinal, (key, chunk) in enumerate(zip(file.keys, file.chunks, strict=True)):
             self._places[key].add((path, ordinal))
@@ -183,6 +186,7 @@ class Catalog:
 
     def _remove(self, path: str) -> None:
         file = self.files.pop(path)
+        discard(self.named, posixpath.basename(path), path)
         self.chunks -= len(file.chunks)
         for ordinal, key in enumerate(file.keys):
             self.pending -= key in self._unembedded

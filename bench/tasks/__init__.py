@@ -1,0 +1,1 @@
+"""Finding the code that a task needs: the benchmarks, and the fitting of the ranker."""
