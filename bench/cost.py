@@ -62,7 +62,7 @@ def reports(root: Path, files: list[Path]) -> list[str]:
     for three in zip(files[::3], files[1::3], files[2::3], strict=True):
         frames = (f'  File "/venv/{f.relative_to(root)}", line 40, in get\n' for f in three)
         error = f"ValueError: The {three[0].stem} cannot be used with this backend.\n"
-        words = re.findall(r"\S+\s+", "".join(file.read_text() for file in three))
+        words = re.findall(r"\S+\s", "".join(file.read_text() for file in three))
         found.append("".join([f"{three[0].stem} crashes\n", *frames, error, *(words * 9)[:2000]]))
     return found
 

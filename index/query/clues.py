@@ -9,7 +9,7 @@ from itertools import islice
 
 from ..parsing.chunks import Chunk
 from ..storage.catalog import Catalog
-from .question import MAX_READ, MESSAGE
+from .question import MESSAGE
 
 MAX_FRAMES, MAX_MESSAGES, MAX_MODULES = 60, 4, 20
 MAX_NAMESAKES, MAX_HOLDERS = 3, 6  # A clue that fits more files, or more chunks, is none.
@@ -41,7 +41,7 @@ class Clue:
 
 
 def clues(catalog: Catalog, text: str) -> dict[str, list[Clue]]:
-    text, found = text[:MAX_READ].replace("\\", "/"), defaultdict(list)
+    text, found = text.replace("\\", "/"), defaultdict(list)
     for path, clue in (*_frames(catalog, text), *_modules(catalog, text), *_raised(catalog, text)):
         found[path].append(clue)
     return dict(found)

@@ -12,7 +12,6 @@ from . import exact
 
 MAX_WORDS = 64
 MAX_REPORT_WORDS = 40
-MAX_READ = 40_000  # characters
 
 SYMBOL = re.compile(r"\W*((?:\w+(?:\.|::|->|#))*\w+)\W*")
 QUOTED = re.compile(r"""\s*(?:"(.+)"|'(.+)'|“(.+)”|`(.*[^\w.:()].*)`)\s*""")
@@ -54,7 +53,7 @@ def read_question(text: str, code: bool, vector: np.ndarray | None) -> Question:
     if (match := SYMBOL.fullmatch(text[:200])) and quoted in ("", match[1]):
         words = tuple(WORD.findall(match[1]))
         return Question(words, words[-1:], ".".join(words), vector, words[-1], bool(quoted))
-    text = without_type(text)[:MAX_READ]
+    text = without_type(text)
     marked = {*names_in(text), *re.findall(r"(?<=\w )[A-Z][a-z]+\b|(?<=[@.])\w+", text)}
     words = tuple(_telling(text, marked))
     return Question(words, tuple(w for w in words if w in marked), "", vector, quoted, bool(quoted))

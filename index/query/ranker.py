@@ -26,11 +26,11 @@ BEST_FILES, RECALLED_FILES, NAMED_FILES = 6, 4, 8  # whose other chunks are judg
 CHUNKS_PER_FILE = 30
 
 ROLE_ODDS = {"source": 1.0, "text": 0.2, "example": 0.04, "test": 0.02, "generated": 0.01}
-ASKED_ODDS, MENTIONED_ODDS, CHORE_ODDS = 3.0, 0.3, 0.02
+ASKED_ODDS, MENTIONED_ODDS, CHORE_ODDS = 8.0, 0.3, 0.02
 ASKING_WORDS = 5  # A role that comes up later is only mentioned: "fix the parser, and add a test".
 FILE_CLUE_ODDS, CHUNK_CLUE_ODDS = 6.0, 12.0
 # These mention everything and explain nothing. A pack has them only if they are asked for.
-CHORES = re.compile(r"(?:^|/)(change(?:log|s)|history|news|release|\.github)[\w.-]*(?:/|$)", re.I)
+CHORES = re.compile(r"(?:^|/)(?:change(?:log|s)|history|news|release|workflows/|issue_templ)", re.I)
 ASKS_FOR_CHORES = re.compile(
     r"change(?:log|s\.)|release|workflow|github|\bci\b|(?:what|which) version", re.I
 )

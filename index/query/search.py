@@ -70,7 +70,7 @@ class Searcher:
             if (
                 not strong
                 and not question.is_quoted
-                and (more := _near_misses(question, corrections, repositories))
+                and (more := _near_misses(question, corrections, repositories, hits))
             ):
                 corrected = self._corrected(query, question, corrections | more)
                 again = _run(query, corrected, repositories)
@@ -170,11 +170,13 @@ def _still_right(
 
 
 def _near_misses(
-    question: Question, done: dict[str, str], repositories: list[Repository]
+    question: Question, done: dict[str, str], repositories: list[Repository], hits: list[Hit]
 ) -> dict[str, str]:
     """Defined names for words that are misspelt, run together or in another case."""
     words = sorted(question.words, key=lambda word: (word not in question.names, -len(word)))
     words = [w for w in words if len(w) >= SHORTEST_CORRECTED and w not in done][:MAX_CORRECTED]
+    shown = "\n".join(hit.chunk.text for hit in hits[:RERANKED])  # This spares most lookups.
+    words = [word for word in words if not exact.pattern(word, True).search(shown)]
     words = [word for word in words if _is_unknown(word, repositories)]
     if not words:
         return {}

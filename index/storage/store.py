@@ -42,7 +42,7 @@ from lancedb.index import FTS  # noqa: E402
 FORMAT = 2
 CACHE_BYTES, METADATA_BYTES = 32 * 2**20, 2 * 2**20
 KEEP_VERSIONS = timedelta(hours=1)  # longer than any search that may still be reading one
-UNTIDY_WRITES, SLOW_WRITES = 20, 150  # compacting every 32 saves took their p95 past 300 ms
+UNTIDY_WRITES, SLOW_WRITES = 20, 60  # compacting every 32 saves took their p95 past 300 ms
 SLOW_ROWS = 1000
 MAX_VERSIONS = 200  # past this, old versions are deleted without waiting for a quiet moment
 
