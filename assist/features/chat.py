@@ -94,7 +94,7 @@ class Chat:
             head = await context.assemble(Offer(offer.rules, offer.stable), budget, count, 0)
             lost = conversation.stable and head.stable.files != conversation.stable.files
             if not (again or lost or _is_new_topic(conversation, head, offer, hits, turn.question)):
-                offer = _only_asked(conversation, offer)
+                offer, hits = _only_asked(conversation, offer), []
             pack = await _follow_up(conversation, offer, head, count, budget, fresh)
         else:
             pack = await context.assemble(offer, budget, count, fresh)

@@ -38,8 +38,8 @@ def prefilled(editor):
     return editor.sync(model=True)["counters"]["prefilledTokens"]
 
 
-def test_an_answer_streams_and_a_follow_up_prefills_only_what_is_new(model_daemon, root):
-    editor = ready(model_daemon, root)
+def test_an_answer_streams_and_a_follow_up_prefills_only_what_is_new(own_daemon, root):
+    editor = ready(own_daemon("small"), root)  # Other tests' snapshots would be counted too.
     first = editor.chat("What does refund_order return?", maxTokens=12)
     assert len(editor.deltas) > 1
     assert "".join(delta["text"] for delta in editor.deltas) == first["text"] != ""
