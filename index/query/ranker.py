@@ -8,6 +8,7 @@ set by hand: the odds of the other roles, and of a traceback's frames.
 import re
 from collections import defaultdict
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -32,7 +33,7 @@ FILE_CLUE_ODDS, CHUNK_CLUE_ODDS = 6.0, 12.0
 # These mention everything and explain nothing. A pack has them only if they are asked for.
 CHORES = re.compile(r"(?:^|/)(?:change(?:log|s)|history|news|release|workflows/|issue_templ)", re.I)
 ASKS_FOR_CHORES = re.compile(
-    r"change(?:log|s\.)|release|workflow|github|\bci\b|(?:what|which) version", re.I
+    r"change(?:log|s\.)|release notes|workflow|\bci\b|(?:what|which) (?:version|release)", re.I
 )
 
 TOP_SCORE, SHARPNESS = 2.0, 0.25  # A score is a power of the chance, so that boosts can tell.
@@ -68,9 +69,8 @@ def shortlist(query: Query, question: Question, found: list[Candidate]) -> Short
             (sorted(scores, key=lambda path: -scores[path]), BEST_FILES),
             (recollections[repository].files(), RECALLED_FILES),
         ):
-            paths += [p for p in likely if p in catalog.files and catalog.role(p) == "source"][
-                :count
-            ]
+            source = (p for p in likely if p in catalog.files and catalog.role(p) == "source")
+            paths += islice(source, count)
         found += _other_chunks(repository, query, question, filtered(paths, query), found, pointed)
     whys = matches(query, question, found)
     return Shortlist(found, whys, Signals(query.text, question, found, whys, recollections), named)

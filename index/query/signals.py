@@ -17,6 +17,7 @@ from .question import Question, without_type
 from .ranking import name_overlap
 
 HALF_LIVES = (8, 80, 800)  # in commits
+MAX_SUBWORDS = 200
 VOTERS = 40  # the commits most like the question
 LEADERS = 3  # The code that so many of the best chunks use, and that uses them, is noted.
 
@@ -72,7 +73,8 @@ class Signals:
         own = [numbers.setdefault((c.repository, c.path), len(numbers)) for c in candidates]
         self.files, self.file_of = [*numbers], np.array(own)
         self._texts = [one.chunk.text.lower() for one in candidates]
-        self._stems = [*dict.fromkeys(map(_stem, SUBWORD.findall(" ".join(question.words))))]
+        subwords = SUBWORD.findall(" ".join(question.words))[:MAX_SUBWORDS]
+        self._stems = [*dict.fromkeys(map(_stem, subwords))]
         self._held = _holds(self._texts, self._stems)
         self._rarity = _rarity(self._held)
         self._is_source = np.array([r.catalog.role(path) == "source" for r, path in self.files])
