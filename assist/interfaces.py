@@ -60,6 +60,10 @@ class Progress:
     total: int
     unit: str
 
+    @property
+    def amount(self) -> str:
+        return f"{self.done:,}/{self.total:,} {self.unit}" if self.unit else ""
+
 
 # Puts a question to the user, and returns whether the answer is yes.
 Confirm = Callable[[str], Awaitable[bool]]

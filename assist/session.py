@@ -15,7 +15,9 @@ from .completion.current_line import Others
 from .completion.drafts import Drafts
 from .completion.suggestion import Suggestion
 from .completion.warming import Warmer
+from .features.apply import apply_block
 from .features.chat import Chat
+from .features.commit_message import commit_message
 from .features.edit import Editor
 from .features.review import review
 from .interfaces import Confirm, Listener, Refused
@@ -24,7 +26,7 @@ from .next_edit.proposer import Proposer, Purpose
 from .retrieval.finder import Finder
 from .retrieval.packer import Packer
 from .settings import Settings, apply
-from .state.buffers import Buffers, Related
+from .state.buffers import WITHHELD, Buffers, Related
 from .state.cursor import Cursor
 from .state.documents import Document, Point, Replacement
 from .state.unsaved import Unsaved
@@ -52,6 +54,8 @@ class Session:
         self.chat = Chat(assistant.pipeline, memory, self.packer, assistant.chat_model, own)
         self.editor = partial(Editor, assistant.pipeline, self.packer, buffers)
         self.review = partial(review, assistant.pipeline, self.packer)
+        self.commit_message = partial(commit_message, assistant.pipeline, self.packer)
+        self.apply = partial(apply_block, index, memory, buffers)
         self._warmer = Warmer(model, scheduler, self.finder.around, lambda: self.settings)
         self._drafts = Drafts(
             lambda uri: not buffers.refusal(uri), self.finder.around, listener.warn
@@ -187,6 +191,26 @@ class Session:
                 for one in self._assistant.models:
                     await one.sync(self.workspaces)
                 await self._warmer.until(lambda: self._warmer.idle)
+
+    def why_off(self, uri: str) -> str:
+        """Why a document gets no suggestions, or "" if it does."""
+        path, language = self.buffers.place(uri)[1], self.buffers.document(uri).language
+        if language in self.settings.disabled_languages:
+            return f"The language {language} is in disabled_languages."
+        if self.settings.disables(path, language):
+            return "This file is in disabled_paths."
+        return (
+            WITHHELD[why] if (why := self.buffers.refusal(uri)) in ("secret", "too large") else ""
+        )
+
+    async def offer_downloads(self) -> None:
+        """Asks again about each model whose download was declined."""
+        declined = [model for model in self._assistant.models if model.declined]
+        if not declined or not self.confirm:
+            raise Refused("No model is waiting to be downloaded.")
+        for model in declined:
+            if await model.agreed(self.confirm, again=True):
+                model.start()
 
     def _enabled(self, uri: str, point: Point) -> Cursor | None:
         cursor, language = self.buffers.cursor(uri, point), self.buffers.document(uri).language

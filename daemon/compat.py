@@ -33,11 +33,11 @@ MOVED = {
     "assist.audit": "assist.features.audit",
     "assist.brackets": "assist.completion.brackets",
     "assist.buffers": "assist.state.buffers",
-    "assist.chat": "assist.features.chat",
+    "assist.chat": "assist.features.chat assist.features.conversation",
     "assist.completion": "assist.completion.completer assist.completion.suggestion",
     "assist.confidence": "assist.completion.confidence",
     "assist.consent": "assist.models.consent",
-    "assist.context": "assist.retrieval.context assist.models.tiers",
+    "assist.context": "assist.retrieval.context assist.retrieval.items assist.models.tiers",
     "assist.conversation": "assist.features.conversation",
     "assist.cursor": "assist.state.cursor",
     "assist.database": "assist.memory.database",
@@ -50,7 +50,7 @@ MOVED = {
     "assist.ledger": "assist.models.snapshot_history",
     "assist.memory": "assist.memory.store",
     "assist.model": "assist.models.model assist.models.lifecycle",
-    "assist.packer": "assist.retrieval.packer",
+    "assist.packer": "assist.retrieval.packer assist.retrieval.mentions",
     "assist.ports": "assist.interfaces assist.scheduler",
     "assist.predictor": "assist.completion.predictor",
     "assist.projects": "assist.memory.projects",
@@ -73,7 +73,7 @@ MOVED = {
     "daemon.cli_memory": "daemon.console.memory",
     "daemon.cli_setup": "daemon.console.setup",
     "daemon.commands": "daemon.console.common",
-    "daemon.display": "daemon.console.display daemon.console.lookup",
+    "daemon.display": "daemon.console.display daemon.console.lookup daemon.console.answers",
     "daemon.doctor": "daemon.console.doctor",
     "daemon.plugins": "daemon.console.plugins",
     "daemon.purge": "daemon.console.purge",
@@ -112,7 +112,7 @@ MOVED = {
     "index.ties": "index.query.related",
     "index.trim": "index.allocator",
     "index.watcher": "index.sources.watcher",
-    "lsp.asking": "lsp.methods.features lsp.methods.edits lsp.methods.status",
+    "lsp.asking": "lsp.methods.features lsp.methods.answers lsp.methods.edits lsp.methods.status",
     "lsp.handlers": "lsp.methods.editor lsp.methods.status lsp.connection",
     "lsp.params": "lsp.methods.params",
     "lsp.results": "lsp.methods.results",
@@ -504,7 +504,7 @@ def _params() -> dict[str, Any]:
 @_adapts("lsp.results")
 def _results() -> dict[str, Any]:
     results, features = _module("lsp.methods.results"), _module("lsp.methods.features")
-    methods = _module("lsp.methods.status")
+    methods, answers = _module("lsp.methods.status"), _module("lsp.methods.answers")
 
     def entry(found: Any, stale: bool) -> Any:
         cited = [{"path": path, "digest": digest} for path, digest in found.citations]
@@ -515,14 +515,13 @@ def _results() -> dict[str, Any]:
             handler(SimpleNamespace(assistant=assistant, session=session), None)
         )
 
-    unheard = SimpleNamespace(warn=lambda message: None)
     return {
         "Json": dict[str, Any],
         "cost": lambda suggestion: _json(results.Cost.of(suggestion)),
         "search": lambda session, results: _json(features._found(results, session.spellings)),
-        "context": lambda pack, route: _json(features._pack(pack, route)),
-        "answer": lambda found: _json(features._answer(unheard, found)),
-        "conversation": lambda found: _json(results.Conversation.of(found)),
+        "context": lambda pack, route: _json(answers._pack(pack, route)),
+        "answer": lambda found: _json(answers._answer(found)),
+        "conversation": lambda found: _json(answers._conversation(found)),
         "entry": entry,
         "job": lambda jobs, audit: _json(features._job(jobs, audit)),
         "cache": of_window(methods.cache),

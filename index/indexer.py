@@ -14,8 +14,12 @@ import xxhash
 
 from .allocator import release_memory
 from .messages import Change, Counts, FileFacts, Location, Query, Related, Results, Update
+from .parsing.chunks import outline
+from .parsing.headers import Header
+from .parsing.languages import is_code, language_of
 from .parsing.quarantine import QUARANTINE
 from .parsing.syntax import errors
+from .query import paths
 from .query.changes import changes
 from .query.citations import Citation, cite, files_named, holds, is_known
 from .sources.files import Skipped
@@ -184,8 +188,35 @@ class Indexer:
         except Skipped as reason:
             raise Unavailable(f"{path} is not read: {reason}.") from reason
 
-    def changes(self, root: Path, revision: str | None) -> tuple[list[Change], dict[str, str]]:
-        return changes(root, self._repository(root).ignore, revision)
+    def changes(
+        self, root: Path, revision: str | None, staged: bool = False
+    ) -> tuple[list[Change], dict[str, str]]:
+        return changes(root, self._repository(root).ignore, revision, staged)
+
+    def affected(self, root: Path, part: list[Change], whole: list[Change]) -> list[Related]:
+        from .query.breakage import affected
+
+        with self._reading(root) as catalog:
+            return affected(catalog, part, whole)
+
+    def first_file(self, root: Path, names: list[str], unsaved: list[str]) -> tuple[str, list[str]]:
+        with self._reading(root) as catalog:
+            return paths.first_file(catalog, names, unsaved)
+
+    def first_folder(self, root: Path, names: list[str]) -> tuple[str, list[str]]:
+        with self._reading(root) as catalog:
+            return paths.first_folder(catalog, names)
+
+    def completions(self, root: Path, typed: str, limit: int) -> list[tuple[str, paths.Kind]]:
+        with self._reading(root) as catalog:
+            return paths.completions(catalog, typed, limit)
+
+    def definitions(self, path: str, text: Screened) -> list[Header]:
+        """The outline of any text. Without a grammar it is empty, as no end would be known."""
+        language = language_of(path)
+        with suppress(Skipped), QUARANTINE.guard(path, text):
+            return outline(path, text) if language and language.queries and is_code(path) else []
+        return []
 
     def files_named(self, root: Path, name: str) -> list[str]:
         with self._reading(root) as catalog:

@@ -125,3 +125,4 @@ class Change:
     diff: Screened
     rows: list[int]  # that changed, in `text`
     text: Screened  # This is the newer version.
+    before: Screened = ""

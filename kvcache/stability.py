@@ -58,7 +58,7 @@ def shortlist(
             return "was just saved"
         saves = c.saves + (0 if small else SAVES_PER_COMMIT * c.commits)
         expected = (1 + c.needs + BACKGROUND_NEED * reads) / max(saves, 1e-9)
-        return f"would be read {expected:.1f} times per save" if expected < READS_PER_SAVE else ""
+        return "changes too often for how little it is needed" if expected < READS_PER_SAVE else ""
 
     def worth(c: Candidate) -> float:
         needed = int(32 * c.needs / (reads + 8)).bit_length()

@@ -7,7 +7,9 @@ from lsprotocol import types
 
 from ..assist.app import Assistant
 from . import framing
-from .methods import actions, editor, edits, features, navigation, status  # noqa: F401 - they fill HANDLERS
+
+# Importing them fills HANDLERS.
+from .methods import actions, answers, editor, edits, features, navigation, status  # noqa: F401
 from .methods.params import Params
 from .server import HANDLERS, Server
 

@@ -22,6 +22,15 @@ STOPPED = "The Warmline daemon stopped before it answered."
 LAST_REPLIES_SECONDS = 2
 
 
+def settings_key(given: Any) -> str | None:
+    """Where `didChangeConfiguration` has our settings. Without them, it is for another server.
+
+    Helix sends its initialization options again, which have them under `settings`.
+    """
+    keys = given if isinstance(given, dict) else ()
+    return next((key for key in ("warmline", "settings") if key in keys), None)
+
+
 class Transcript:
     """What the editor has told the daemon, reduced to what still holds."""
 
@@ -44,7 +53,7 @@ class Transcript:
                 self._initialize = self._initialize or message
             case "initialized" | "workspace/didChangeWorkspaceFolders":
                 self._notifications.append(message)
-            case "workspace/didChangeConfiguration" as method:
+            case "workspace/didChangeConfiguration" as method if settings_key(params["settings"]):
                 kept = [old for old in self._notifications if old["method"] != method]
                 self._notifications = [*kept, message]
             case "textDocument/didOpen":

@@ -80,6 +80,7 @@ class Server(LanguageServer):
         self._early: list[str] | None = []  # warnings that must wait for `initialized`
         self._tasks: dict[str, tuple[str, float]] = {}  # a token, and when it was last reported
         self.reports_state = False
+        self._off: dict[str, str] = {}  # by open document, why it gets no suggestions
         self._reporting: asyncio.Task[None] | None = None
         self._greeted = asyncio.get_running_loop().create_future()
         self.session = Session(assistant, Listener(self.warn, self.show_progress))
@@ -132,6 +133,15 @@ class Server(LanguageServer):
             self.protocol.notify(state.METHOD, summary)
             await self.assistant.until(lambda t=told: now() != t, self.assistant.model, *folders)
 
+    def report_documents(self, *uris: str, is_new: bool = False) -> None:
+        """Tells a status bar why documents get no suggestions. With no `uris`, it checks all."""
+        self._off = {uri: old for uri, old in self._off.items() if uri in self.session.buffers}
+        for uri in (uris or [*self._off]) if self.reports_state else ():
+            reason = self.session.why_off(uri)
+            if is_new or reason != self._off.get(uri):
+                self._off[uri] = reason
+                self.protocol.notify(state.DOCUMENT, {"textDocument": {"uri": uri}, "off": reason})
+
     def warn(self, message: str) -> None:
         if self._early is not None:
             self._early.append(message)
@@ -143,7 +153,7 @@ class Server(LanguageServer):
         if not (window and window.work_done_progress):
             return
         token, reported = self._tasks.get(progress.task, ("", 0.0))
-        message = f"{progress.done:,}/{progress.total:,} {progress.unit}"
+        message = progress.amount
         percentage = 100 * progress.done // max(1, progress.total)
         if progress.done >= progress.total:
             if not self._tasks.pop(progress.task, None):

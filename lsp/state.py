@@ -9,6 +9,7 @@ if TYPE_CHECKING:
 State = Literal["ready", "indexing", "downloading", "loading", "resting", "limited"]
 
 METHOD = "warmline/didChangeState"
+DOCUMENT = "warmline/didChangeDocumentState"
 STOPPED = {"state": "stopped", "detail": "The daemon has stopped. It starts with your next key."}
 MANY_FILES = 20  # fewer are read too quickly to be worth showing
 

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import settings
 
 from bench import shapes
+from bench.drivers.endpoint import MockEndpoint
 from bench.drivers.harness import Daemon
-from mock_endpoint import MockEndpoint
 from mock_hub import MockHub
 from support import PATIENT
 

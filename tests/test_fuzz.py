@@ -31,7 +31,8 @@ SETTINGS = [field.name for field in fields(Settings)]
 FIELDS = (
     "query message limit budget tier textDocument uri position line character range start end "
     "root id kind text forbid paths languages citations path digest conversation instruction rev "
-    "everywhere maxTokens contentChanges languageId url window"
+    "everywhere maxTokens contentChanges languageId url window attachments problems name "
+    "prefix code sources refines before staged"
 )
 KEYS = st.sampled_from(FIELDS.split())
 WORDS = ["", "note", "rule", "hot", "a.py", "file:///a", "untitled:1", "\0", "\ud800", "[", "~x/"]
@@ -219,6 +220,7 @@ def test_no_params_cause_an_internal_error(own_daemon, root):
         "id": "x",
     }
     good |= {"textDocument": {"uri": "untitled:1"}, "question": "x", "conversation": "x"}
+    good |= {"code": "x", "before": 0}
 
     @given(st.dictionaries(KEYS.filter(lambda key: key != "everywhere"), JSON, max_size=2))
     def ask(params):

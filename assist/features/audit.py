@@ -19,7 +19,7 @@ from ..memory import rules
 from ..memory.store import new_id
 from ..models.chat_backends import PROMPT_TOKENS, GenerationOptions
 from ..models.tiers import Route
-from ..retrieval.context import Item, sized, total
+from ..retrieval.items import Item, sized, total
 from ..scheduler import Priority
 from ..state.workspace import Workspace
 from .pipeline import AnswerStream, Exchange, Pipeline

@@ -1,40 +1,29 @@
 """One turn of a conversation. A follow-up appends to the last prompt, so only it is prefilled."""
 
-import asyncio
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ...index.messages import Hit
-from ...index.parsing.terms import FILLER, terms
+from ...index.parsing.terms import terms
 from ...index.sources.files import digest
-from ...index.sources.secrets import redact
 from ...kvcache.chat import ChatHost
 from ...kvcache.dialogue import INSTRUCTION, Dialogue
 from ..interfaces import Refused
 from ..memory.store import Memory
-from ..models.chat_backends import FRAME_TOKENS
+from ..models.chat_backends import FRAME_TOKENS, LEAST_CONTEXT
 from ..models.model import Model
 from ..models.tiers import Count, route
 from ..retrieval import context
-from ..retrieval.context import Item, Offer, Pack, total
-from ..retrieval.packer import Packer, Request, needed
+from ..retrieval.context import Offer, Pack
+from ..retrieval.items import Item, total
+from ..retrieval.packer import SMALL_TALK, Packer, Request, needed
 from ..state.workspace import Workspace
-from ..tasks import spawn
-from .conversation import Conversation, Turn
+from .conversation import Conversation, Outcome, Turn, recorded
 from .pipeline import Answer, AnswerStream, Exchange, Pipeline
 
-KIND = "conversation"
 KEPT_SHARE = 0.4  # When old turns must go, this share stays, so the next few prompts only append.
 NEW_TOPIC_HITS = 3
-# Words that steer a conversation, and are no reason to fetch code.
-SMALL_TALK = frozenset(
-    terms(
-        " ".join(FILLER) + " again also brief briefly continue detail else example explain go just "
-        "longer mean more much no not now ok one please right say sentence shorter simple simpler "
-        "so summarise summarize summary sure tell thanks then think words yes"
-    )
-)
 
 
 @dataclass(frozen=True)
@@ -46,54 +35,57 @@ class Chat:
     workspaces: Callable[[], list[Workspace]]
 
     async def answer(self, request: Request, limit: int, stream: AnswerStream) -> Answer:
-        root = next((workspace.root for workspace in self.workspaces()), None)
         workspaces = [self.packer.home(request.cursor), *self.workspaces()]
-        async with self.memory.lock(stream.name):
-            stored = await self.memory.records(KIND, root, stream.name)
-            conversation = Conversation.parse(stored[0]) if stored else Conversation(stream.name)
-            way = route(request.text, request.tier, request.budget, len(conversation.turns))
+        async with recorded(self.memory, self.root, request.text, stream) as (conversation, turn):
+            # Code that has changed since leaves the prompt, and is looked for again.
+            again, asked = await self._drop_changed(conversation), request.text
+            request = replace(request, text=f"{again}\n{turn.question}".strip())
+            request = await self.packer.with_pointed(request)
+            pointed = max(request.pointed_tokens, total(i for i in conversation.held if i.asked))
+            way = route(asked, request.tier, request.budget, len(conversation.answered), pointed)
             exchange = await self.pipeline.open(way, workspaces, stream)
-            turn, pack = await self._prepare(conversation, request, exchange)
+            budget = exchange.budget(request.budget)
+            if 2 * pointed > budget:
+                budget = exchange.largest_budget(request.budget, limit)
+            pack = await self._prepare(conversation, turn, request, exchange, budget, bool(again))
+            turn.outcome = Outcome.of(pack)
+            stream.warn(*pack.warnings)
+            messages = *conversation.messages, turn.asked
+            await exchange.ask(Dialogue(pack.stable, messages), limit)
+            turn.spoken += sum(await exchange.backend.count([stream.text]))
+            return turn.ends_with(await exchange.checked(pack))
 
-            async def store() -> None:
-                turn.answer = stream.text
-                turn.spoken += sum(await exchange.backend.count([turn.answer]))
-                conversation.turns.append(turn)
-                await self.memory.keep(KIND, root, conversation.id, conversation.stored())
-
-            try:
-                messages = *conversation.messages, turn.asked
-                await exchange.ask(Dialogue(pack.stable, messages), limit)
-            except asyncio.CancelledError:
-                if stream.text:  # The part that was read is kept, as the user may ask about it.
-                    spawn(store())
-                raise
-            await store()
-        return await exchange.checked(pack)
+    @property
+    def root(self) -> Path | None:
+        """A window's conversations belong to its first folder."""
+        return next((workspace.root for workspace in self.workspaces()), None)
 
     async def _prepare(
-        self, conversation: Conversation, request: Request, exchange: Exchange
-    ) -> tuple[Turn, Pack]:
-        """The new turn, and all the context that the prompt will hold."""
-        backend, budget, fresh = exchange.backend, exchange.budget(request.budget), exchange.fresh
-        home, turn = self.packer.home(request.cursor), Turn(redact(request.text), [])
+        self,
+        conversation: Conversation,
+        turn: Turn,
+        request: Request,
+        exchange: Exchange,
+        budget: int,
+        has_changed: bool,
+    ) -> Pack:
+        """Gives the turn its code, and returns all the context that the prompt will hold."""
+        backend, fresh, home = exchange.backend, exchange.fresh, self.packer.home(request.cursor)
         turn.spoken, instruction = await backend.count([turn.question, INSTRUCTION])
         budget -= turn.tokens + instruction + FRAME_TOKENS
         if budget < 0:
             raise Refused(f"The message alone is {-budget:,} tokens over the budget.")
-        fresh = fresh and max(1, fresh - turn.spoken)
-        # Code that has changed since leaves the prompt, and is looked for again.
-        again = await self._drop_changed(conversation)
-        request = replace(request, text=f"{again}\n{turn.question}".strip())
+        fresh = fresh and max(LEAST_CONTEXT, fresh - turn.spoken)
         stable = conversation.stable or backend.stable(home)
         earlier = conversation.earlier
         offer, hits = await self.packer.offer(request, stable, budget, fresh or budget, earlier)
         count = backend.count
-        if conversation.turns:
+        if conversation.answered:
             # The head keeps its files unless they, or new rules, no longer fit.
             head = await context.assemble(Offer(offer.rules, offer.stable), budget, count, 0)
             lost = conversation.stable and head.stable.files != conversation.stable.files
-            if not (again or lost or _is_new_topic(conversation, head, offer, hits, turn.question)):
+            is_new = _is_new_topic(conversation, head, offer, hits, turn.question)
+            if not (has_changed or lost or is_new):
                 offer, hits = _only_asked(conversation, offer), []
             pack = await _follow_up(conversation, offer, head, count, budget, fresh)
         else:
@@ -101,7 +93,7 @@ class Chat:
         self.chat_model.read(home, pack.stable, needed(hits, home))
         conversation.stable = pack.stable
         turn.items = [replace(item, digest=await self._digest(item)) for item in pack.body]
-        return turn, replace(pack, body=conversation.held + turn.items)
+        return replace(pack, body=conversation.held + turn.items)
 
     async def _drop_changed(self, conversation: Conversation) -> str:
         """Removes outdated code from the turns, and returns the last question that lost some."""
@@ -134,16 +126,28 @@ async def _follow_up(
         return await context.assemble(offer, max(0, tokens), count, fresh, held)
 
     pack = await new(int(room * (1 - KEPT_SHARE)))
+    if pack.warnings != pack.notices:  # What the user points at now comes before older turns.
+        pack = await new(room)
     if conversation.tokens + total(pack.body) > room:
-        conversation.shrink(min(int(room * KEPT_SHARE), fresh or room))
+        latest = conversation.answered[-1].items
+        spare = room - total(item for item in pack.body if item.asked)
+        conversation.shrink(min(int(room * KEPT_SHARE), fresh or room, spare))
         pack = await new(room - conversation.tokens)
+        shown = conversation.held + pack.body
+        if gone := [i.place for i in latest if i.asked and not context.is_held(i, shown)]:
+            notice = (
+                f"The model has no more room for {', '.join(gone[:3])}, from your last question."
+            )
+            pack = replace(pack, notices=(*pack.notices, notice))
     return replace(pack, head=head.head, stable=head.stable)
 
 
 def _is_new_topic(
     conversation: Conversation, head: Pack, offer: Offer, hits: list[Hit], question: str
 ) -> bool:
-    """Whether a top hit is named in the question, or matches two of its words that are new."""
+    """Whether the question points at new code, names a top hit, or has two new words of one."""
+    if any(item.asked and not context.is_held(item, conversation.held) for item in offer.asked):
+        return True
     wanted = set(terms(question)) - SMALL_TALK
     said = (part for message in conversation.messages for part in message.parts)
     new = wanted - set(terms(head.text + "".join(said)))

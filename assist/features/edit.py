@@ -1,8 +1,8 @@
 """Rewrites a selection by instruction. Nothing is applied: the editor previews the result."""
 
-import asyncio
 import re
 import textwrap
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from ...index.indexer import Indexer
 from ...index.messages import Related
 from ...index.parsing.languages import language_of
-from ...index.sources.files import Skipped, decode, read_bytes
+from ...index.parsing.terms import WORD
 from ...index.sources.secrets import redact
 from ...kvcache.dialogue import fence_for
 from ..interfaces import Refused
@@ -21,14 +21,26 @@ from ..retrieval import context
 from ..retrieval.packer import Packer, Request
 from ..state.buffers import Buffers
 from ..state.cursor import Cursor, depth_of
-from ..state.documents import Document, Point, Replacement
+from ..state.documents import LINE_END, Point, Replacement
 from .pipeline import AnswerStream, Exchange, Pipeline, prompt
+from .placement import margin_at, reindented
 
 MAX_CALLERS = 12
 SPARE_TOKENS = 256  # The rewritten code may have twice the original's tokens, and this many more.
+# To update its calls, a caller may lose this share of its words, or a few, and gain as many more.
+LOST_SHARE, FEW_WORDS = 0.15, 8
+MOST_LOST, MANY_WORDS = 0.8, 60  # A selection of so many words that loses more gets a warning.
 FENCED = re.compile(r"^(`{3,})[^\n`]*\n(.*?)\n?^\1", re.DOTALL | re.MULTILINE)
 ENDS = re.compile(r"(\s*+(?=\S)|[ \t]*)(.*\S|)(\s*)", re.DOTALL)
 SIGNATURE = re.compile(r".*?\(.*?\)", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A rewrite that is not yet applied, and what was asked for so far."""
+
+    instruction: str
+    text: str
 
 
 @dataclass(frozen=True)
@@ -39,15 +51,22 @@ class Editor:
     options: GenerationOptions
 
     async def edit(
-        self, cursor: Cursor, end: Point, instruction: str, tier: Tier | None
+        self,
+        cursor: Cursor,
+        end: Point,
+        instruction: str,
+        tier: Tier | None,
+        draft: Draft | None = None,
     ) -> tuple[list[Replacement], list[str]]:
         """Rewrites from `cursor` to `end`. Also returns a warning for each caller left undone."""
         document, start = self.buffers.document(cursor.uri), Point(cursor.row, cursor.column)
-        way, home = route(instruction, tier), self.packer.home(cursor)
+        earlier = draft.instruction if draft else ""
+        way, home = route(f"{earlier} {instruction}", tier), self.packer.home(cursor)
         exchange = await self.pipeline.open(way, [home], AnswerStream("", self.options))
         backend, budget, fresh = exchange.backend, exchange.budget(), exchange.fresh
         old = _between(cursor.lines, start, end)
-        [size] = await backend.count([instruction + old])
+        given = "\n".join(LINE_END.split(draft.text)) if draft else old
+        [size] = await backend.count([instruction + given])
         if 2 * size > budget:
             raise Refused(f"The selection has {size:,} tokens; this tier takes {budget // 2:,}.")
         request = Request(redact(f"{instruction}\n{old[:2000]}").replace("@", " "), cursor=cursor)
@@ -55,18 +74,24 @@ class Editor:
         offer = replace(offer, retrieved=[i for i in offer.retrieved if i.path != cursor.path])
         pack = await context.assemble(offer, budget - size, backend.count, fresh and fresh // 2)
         place = Replacement(document, start, end, old)
-        new = await self._rewrite(exchange, pack, cursor, place, instruction)
+        new = await self._rewrite(exchange, pack, cursor, replace(place, text=given), instruction)
         rewritten: list[tuple[Related, str]] = []
         warnings: list[str] = []
+        if (words := _words(old)).total() > MANY_WORDS and (
+            words - _words(new)
+        ).total() > MOST_LOST * words.total():
+            warnings.append("The rewrite keeps little of the selected code. Check it with care.")
         is_file = self.buffers.file_of(cursor.uri)[0]
-        if way.tier != "hot" and is_file and _signature(old) != _signature(new):
+        if way.tier != "hot" and is_file and old.strip() and _signature(old) != _signature(new):
             task = f"This code was changed from\n{old}\nto\n{new}\nUpdate its calls to match."
             callers, bare = await self._callers(cursor, end), replace(pack, body=[])
             for caller in callers[:MAX_CALLERS]:
                 with _left_on_refusal(caller, warnings):
                     there = await self._locate(cursor, caller)
                     at = replace(cursor, path=caller.path, lines=there.document.lines)
-                    rewritten.append((caller, await self._rewrite(exchange, bare, at, there, task)))
+                    text = await self._rewrite(exchange, bare, at, there, task)
+                    _check_caller(caller, text)
+                    rewritten.append((caller, text))
             if len(callers) > MAX_CALLERS:
                 warnings.append(f"{len(callers) - MAX_CALLERS} more callers are left as they are.")
         found, texts = [replace(place, text=new)], [cursor.lines]
@@ -98,13 +123,18 @@ class Editor:
         task = redact(
             f"{opening}{code}\n{fence}\n\nRewrite this code from {at.path}. {instruction}\n"
             "Answer with the rewritten code alone, in one fenced block."
+            if core
+            else f"Write new code to insert at line {start.row + 1} of {at.path}. {instruction}\n"
+            "Answer with the new code alone, in one fenced block."
         )
         limit = SPARE_TOKENS + 2 * sum(await exchange.backend.count([code]))
         reply = await exchange.ask(prompt(pack, task, opening), limit, stop=f"\n{fence}")
         if not reply.complete:
             raise Refused("The model did not finish the rewrite.")
-        new = textwrap.indent(textwrap.dedent(_unfenced(reply.text, fence)).strip("\n"), indent)
-        new = head + new.strip() + tail
+        new = _unfenced(reply.text, fence)
+        if not (core or leading or lines[start.row].strip()):  # An empty line has no indentation.
+            head = indent = margin_at(lines, start.row, new)
+        new = head + reindented(new, indent).strip() + tail
         if not new.strip():
             raise Refused("The model gave no code.")
         after, applied = lines[end.row][end.column :], exchange.applied_rules
@@ -132,13 +162,7 @@ class Editor:
     async def _locate(self, cursor: Cursor, related: Related) -> Replacement:
         """Where a chunk of a saved file in the cursor's workspace stands now."""
         assert cursor.workspace
-        root = cursor.workspace.root
-        if not (document := self.buffers.files(root).get(related.path)):
-            data = b""
-            with suppress(FileNotFoundError, Skipped):
-                data = await asyncio.to_thread(read_bytes, root, related.path)
-            document = Document((root / related.path).as_uri(), "", decode(data))
-            document.line_end = "\r\n" if b"\r\n" in data else "\n"
+        document = await self.buffers.peek(cursor.workspace.root, related.path)
         lines, wanted = document.lines, related.chunk.text.split("\n")
         rows = (r for r in range(len(lines)) if lines[r : r + len(wanted)] == wanted)
         if (row := min(rows, key=lambda r: abs(r - related.chunk.start), default=None)) is None:
@@ -153,6 +177,19 @@ def _left_on_refusal(caller: Related, warnings: list[str]) -> Iterator[None]:
         yield
     except Refused as refusal:
         warnings.append(f"{caller.path}:{caller.chunk.start + 1} is left as it is. {refusal}")
+
+
+def _words(code: str) -> Counter[str]:
+    return Counter(WORD.findall(code))
+
+
+def _check_caller(caller: Related, text: str) -> None:
+    """Refuses a rewrite that does more than any update of its calls could."""
+    old, new = _words(caller.chunk.text), _words(text)
+    leeway = max(LOST_SHARE * old.total(), min(FEW_WORDS, old.total() / 3))
+    is_other = (old - new).total() > leeway or not caller.chunk.defines <= new.keys()
+    if is_other or (new - old).total() > 2 * max(leeway, FEW_WORDS):
+        raise Refused("The rewrite changes far more than its calls.")
 
 
 def _between(lines: list[str], start: Point, end: Point) -> str:

@@ -11,7 +11,14 @@ from ...kvcache.dialogue import Dialogue, Message
 from ..interfaces import Refused, Worker
 from ..memory import rules
 from ..memory.store import Memory
-from ..models.chat_backends import ChatBackend, Generation, GenerationOptions, allowance
+from ..models.chat_backends import (
+    PROMPT_TOKENS,
+    ChatBackend,
+    Generation,
+    GenerationOptions,
+    LocalBackend,
+    allowance,
+)
 from ..models.selection import Backends
 from ..models.tiers import TIERS, Route
 from ..retrieval.context import Pack
@@ -44,7 +51,15 @@ class AnswerStream:
         """`tell` is called with `name` and each piece of text. It is None if nobody reads along."""
         self.name, self.text, self.tell = name, "", tell
         self.options = replace(options, on_text=self.add)
+        self.warnings: list[str] = []
+        self.on_warning: Callable[[str], None] = lambda message: None
         self.start, self.first = time.monotonic(), 0.0
+
+    def warn(self, *messages: str) -> None:
+        for message in messages:
+            if message and message not in self.warnings:
+                self.warnings.append(message)
+                self.on_warning(message)
 
     def add(self, text: str) -> None:
         self.first = self.first or time.monotonic()
@@ -78,7 +93,6 @@ class Exchange:
     stream: AnswerStream
     shown: str = ""  # what the prompts have held, the model's own answers aside
     complete: bool = True
-    warnings: tuple[str, ...] = ()
 
     @property
     def fresh(self) -> int | None:
@@ -92,6 +106,12 @@ class Exchange:
         """A prompt fills at most half the model's window."""
         return min(asked or TIERS[self.route.tier], self.backend.window // 2)
 
+    def largest_budget(self, asked: int | None, limit: int) -> int:
+        """The local model's tokens are counted exactly, so only its answer needs room."""
+        spare = self.backend.window - limit - PROMPT_TOKENS
+        most = spare if isinstance(self.backend, LocalBackend) else 0
+        return max(self.budget(asked), min(asked or TIERS[self.route.tier], most))
+
     async def ask(self, dialogue: Dialogue, limit: int, stop: str = "") -> Generation:
         stream, before = self.stream, self.stream.text
         reply = await self.backend.generate(dialogue, limit, replace(stream.options, stop=stop))
@@ -99,7 +119,7 @@ class Exchange:
             raise Refused(reply.warning)
         stream.text = before + reply.text  # Some of the streamed text may have been reasoning.
         self.complete &= reply.complete
-        self.warnings = tuple(dict.fromkeys(filter(None, (*self.warnings, reply.warning))))
+        stream.warn(reply.warning)
         asked = (message for message in dialogue.messages if message.role != "assistant")
         self.shown += "".join(part for message in asked for part in message.parts)
         return reply
@@ -111,7 +131,8 @@ class Exchange:
         for workspace in self.workspaces if unknown else ():
             unknown = await self.pipeline.index.call(Indexer.unknown, workspace.root, unknown)
         said = stream.name, stream.text, self.complete, pack, self.route, self.backend.name, waited
-        return Answer(*said, unknown, rules.broken(self.applied_rules, stream.text), self.warnings)
+        forbidden = rules.broken(self.applied_rules, stream.text)
+        return Answer(*said, unknown, forbidden, tuple(stream.warnings))
 
 
 def prompt(pack: Pack, task: Screened, opening: Screened = "") -> Dialogue:

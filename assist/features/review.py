@@ -2,18 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import chain, zip_longest
 
 from ...index.indexer import Indexer
 from ...index.messages import Change
+from ...index.parsing.languages import is_code
 from ...index.sources.secrets import Screened
 from ..interfaces import Refused
-from ..memory.rules import FILES as RULE_FILES
 from ..models.chat_backends import PROMPT_TOKENS
 from ..models.tiers import Route
 from ..retrieval import context
-from ..retrieval.context import Item, Offer, Pack
-from ..retrieval.packer import Packer, retrieved_item
+from ..retrieval.context import Offer, Pack
+from ..retrieval.diffs import diff_item, touched
+from ..retrieval.items import Item, retrieved_item
+from ..retrieval.packer import Packer
 from ..state.cursor import fitting
 from ..state.workspace import Workspace
 from .pipeline import Answer, AnswerStream, Pipeline, prompt
@@ -34,14 +35,15 @@ async def review(
     revision: str | None,
     limit: int,
     stream: AnswerStream,
+    staged: bool = False,
 ) -> Answer:
     """A diff that is too large for one prompt is reviewed in parts."""
     index, root = pipeline.index, workspace.root
     await workspace.sync(embeddings=False)
-    changes, skipped = await index.call(Indexer.changes, root, revision)
+    changes, skipped = await index.call(Indexer.changes, root, revision, staged)
     if not changes:
         left = "".join(f" {path} is left out ({reason})." for path, reason in skipped.items())
-        raise Refused(f"There is no change to review.{left[:500]}")
+        raise Refused(f"There is no {'staged ' * staged}change to review.{left[:500]}")
     exchange = await pipeline.open(Route("warm", "it is a review"), [workspace], stream)
     backend, budget = exchange.backend, exchange.budget() - PROMPT_TOKENS
     parts = list(_parts(changes, int(budget * DIFF_CHARACTERS)))
@@ -50,21 +52,22 @@ async def review(
         paths = ", ".join(dict.fromkeys(change.path for change, _ in part))
         diffs = "\n".join(diff for _, diff in part)[:QUERY_CHARACTERS]
         rules, notes = await packer.standing(workspace, diffs)
-        each = [await index.call(Indexer.related, root, c.path, c.text, c.rows) for c, _ in part]
-        related = filter(None, chain(*zip_longest(*each)))
+        code = await touched(index, root, [change for change, _ in part], changes)
         hits = (await packer.finder.search(diffs, SIMILAR_HITS, rerank=True)).hits
-        similar = [hit for hit in hits if hit.root == root and hit.path not in RULE_FILES]
-        asked = [Item("buffer", diff, change.path, asked=True) for change, diff in part]
-        code = [retrieved_item(root, one.path, one.chunk) for one in (*related, *similar)]
+        similar = [hit for hit in hits if hit.root == root]
+        code += [retrieved_item(root, hit.path, hit.chunk) for hit in similar if is_code(hit.path)]
+        asked = [diff_item(change, diff) for change, diff in part]
         offer = Offer(rules, replace(backend.stable(workspace), files=()), asked, notes, code)
         packs.append(await context.assemble(offer, budget, backend.count, exchange.fresh))
+        stream.warn(*packs[-1].warnings)
         if len(parts) > 1:
             stream.add("\n\n" * (len(packs) > 1) + f"## {paths}\n\n")
         await exchange.ask(prompt(packs[-1], TASK), limit)
     omitted = [(Item("buffer", "", path), reason) for path, reason in skipped.items()]
     omitted += [entry for pack in packs for entry in pack.omitted]
     body = [item for pack in packs for item in pack.body]
-    return await exchange.checked(replace(packs[0], body=body, omitted=omitted))
+    ranked = [item for pack in packs for item in pack.ranked]
+    return await exchange.checked(replace(packs[0], body=body, omitted=omitted, ranked=ranked))
 
 
 def _parts(changes: list[Change], characters: int) -> Iterator[list[tuple[Change, Screened]]]:

@@ -12,7 +12,9 @@ from typing import TypeVar
 
 from ..interfaces import Refused
 
-FORMAT = 1
+# Version 2 has the same tables, and adds an outcome to each turn of a conversation. A turn without
+# one is given it as it is read, so the migration rewrites nothing but this number.
+FORMAT = 2
 MAX_PATH = 500  # SQLite allows 512 bytes, which must include its journal's suffix.
 SCHEMA = """
 CREATE TABLE projects (id INTEGER PRIMARY KEY, anchor BLOB UNIQUE NOT NULL, mark TEXT NOT NULL);
@@ -38,10 +40,20 @@ class Database:
         self._thread = ThreadPoolExecutor(1)
 
     async def read(self, work: Callable[[sqlite3.Connection], T], absent: T) -> T:
-        return await self.write(work) if self.file.exists() else absent
+        return await self._submit(work) if self.file.exists() else absent
 
     async def write(self, work: Callable[[sqlite3.Connection], T]) -> T:
         """Runs `work` as one transaction, which is on disk by the time this returns."""
+
+        def migrated(connection: sqlite3.Connection) -> T:
+            if connection.execute("PRAGMA user_version").fetchone() != (FORMAT,):
+                connection.execute("BEGIN")
+                connection.execute(f"PRAGMA user_version={FORMAT}")
+            return work(connection)
+
+        return await self._submit(migrated)
+
+    async def _submit(self, work: Callable[[sqlite3.Connection], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._thread, self._run, work)
 
     def _run(self, work: Callable[[sqlite3.Connection], T]) -> T:

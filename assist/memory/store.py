@@ -5,6 +5,7 @@ import json
 import secrets
 import sqlite3
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -37,6 +38,13 @@ class Entry:
     @property
     def by_agent(self) -> bool:
         return self.id.startswith(AGENTS_MARK)
+
+
+@dataclass(frozen=True)
+class Stored:
+    state: Json
+    updated: float  # seconds since the epoch
+    size: int  # bytes
 
 
 class Memory(Observable):
@@ -164,12 +172,15 @@ class Memory(Observable):
 
     async def records(self, kind: Record, root: Path | None, name: str | None = None) -> list[Json]:
         """Returns the record called `name`, or else all of the project's, latest first."""
+        return [one.state for one in await self.listed(kind, root, name)]
 
-        def select(database: sqlite3.Connection) -> list[Json]:
+    async def listed(self, kind: Record, root: Path | None, name: str | None) -> list[Stored]:
+        def select(database: sqlite3.Connection) -> list[Stored]:
             project = projects.find(database, root) if root else 0
             where = "kind=? AND project=? AND id=coalesce(?, id)"
-            query = f"SELECT state FROM records WHERE {where} ORDER BY updated DESC"
-            return [json.loads(state) for [state] in database.execute(query, (kind, project, name))]
+            query = f"SELECT state, updated FROM records WHERE {where} ORDER BY updated DESC"
+            rows = database.execute(query, (kind, project, name))
+            return [Stored(json.loads(state), updated, len(state)) for state, updated in rows]
 
         return await self._database.read(select, [])
 
@@ -187,6 +198,21 @@ class Memory(Observable):
 
         if not await self._database.read(delete, 0):
             raise Refused(f"There is no {kind} {name!r} here.")
+
+    async def prune(self, kind: Record, root: Path | None, before: float) -> int:
+        """Deletes the project's records last written before then, and frees their room."""
+
+        def delete(database: sqlite3.Connection) -> int:
+            values = kind, projects.find(database, root) if root else 0, before
+            query = "DELETE FROM records WHERE kind=? AND project=? AND updated<?"
+            count = database.execute(query, values).rowcount
+            database.commit()
+            if count:
+                with suppress(sqlite3.OperationalError):  # On a full disk, the room is only reused.
+                    database.execute("VACUUM")
+            return count
+
+        return await self._database.read(delete, 0)
 
 
 def new_id() -> str:

@@ -1,9 +1,10 @@
 """Who answers: the local chat model, or the endpoint that the user has set for a tier."""
 
+import asyncio
 import codecs
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -21,6 +22,7 @@ from .tiers import Tier
 
 # How long the local model may spend on retrieved code before it starts to answer.
 READING_SECONDS = {"hot": 3.0, "warm": 15.0}
+LEAST_CONTEXT = 800  # tokens, however slow it is: with less, it would answer blind
 LONG_PROMPT_SLOWDOWN = 1.8  # A long prompt is read this much slower than the calibration's.
 BATCH_SECONDS = 0.2  # this can be long, because keystrokes are answered by another worker
 QUIET_SECONDS = 1.0  # Progress is shown once reading has taken this long.
@@ -61,7 +63,7 @@ class ChatBackend(Protocol):
 def allowance(backend: ChatBackend, tier: Tier) -> int | None:
     """How many new tokens a prompt may have, if there is a limit besides its budget."""
     seconds = READING_SECONDS.get(tier)
-    return int(backend.speed * seconds) if backend.speed and seconds else None
+    return max(LEAST_CONTEXT, int(backend.speed * seconds)) if backend.speed and seconds else None
 
 
 def no_answer(name: str, is_cut_off: bool) -> Refused:
@@ -95,7 +97,7 @@ class LocalBackend:
 
         try:
             while len(said) < limit and not ended:
-                spoken = await self._step(dialogue, said, limit, options.priority)
+                spoken = await self._step(dialogue, said, limit, options)
                 self._model.prefilled += spoken.decoded
                 read, said = read + spoken.decoded, said + spoken.tokens
                 limit = min(limit, self.window - spoken.prompt)
@@ -110,15 +112,35 @@ class LocalBackend:
         return Generation(text, ended)
 
     async def _step(
-        self, dialogue: Dialogue, said: tuple[int, ...], limit: int, priority: Priority
+        self, dialogue: Dialogue, said: tuple[int, ...], limit: int, options: GenerationOptions
     ) -> Spoken:
         """Each call says all that the worker needs, so a new one can take over mid-answer."""
         model = self._model
         for _ in range(MAX_CRASHES):
             await model.settle()
             with suppress(WorkerDied):
-                async with self._scheduler.turn(priority):
+                async with self._turn(options):
                     if model.loaded:
                         arguments = dialogue, said, limit, BATCH_SECONDS
                         return await model.worker.call(ChatHost.speak, *arguments)
         raise Refused(model.error or "The chat model keeps stopping; see the daemon's log.")
+
+    @asynccontextmanager
+    async def _turn(self, options: GenerationOptions) -> AsyncIterator[None]:
+        """Takes a turn from the scheduler, and says why if that is slow to come."""
+        task, told = f"waiting {id(options)}", list[Progress]()
+
+        def tell() -> None:
+            cause = "a pause in your typing" if self._scheduler.typing else "other work"
+            told.append(Progress(task, f"Waiting for {cause}", 0, 1, ""))
+            options.progress(told[0])
+
+        timer = asyncio.get_running_loop().call_later(QUIET_SECONDS, tell)
+        async with AsyncExitStack() as stack:
+            try:
+                await stack.enter_async_context(self._scheduler.turn(options.priority))
+            finally:
+                timer.cancel()
+                if told:
+                    options.progress(Progress(task, "", 1, 1, ""))
+            yield

@@ -21,7 +21,7 @@ from .lifecycle import Lifecycle
 from .snapshot_history import SnapshotHistory
 
 RULES_SHARE = 0.3  # The rules may fill this share of completion's snapshot.
-NO_ROOM = "no room"
+NO_ROOM = "no room: other files are needed more"
 EXPLAINED = 20  # `warmline cache` explains the absence of this many files of each kind.
 
 RulesOf = Callable[[Workspace], tuple[rules.Rule, ...] | None]
@@ -209,6 +209,12 @@ class SnapshotManager:
 
 
 def _merit(c: stability.Candidate, size: int) -> str:
-    counts = {"importers": c.importers, "needs": c.needs, "commits": c.commits, "saves": c.saves}
-    facts = [f"{name} {count:.0f}" for name, count in counts.items() if round(count)]
-    return ", ".join(["whole" if size >= c.size else "in outline", *(facts or ["never changed"])])
+    counts = (
+        ("imported by {} file{}", c.importers),
+        ("needed for {} question{}", c.needs),
+        ("changed in {} recent commit{}", c.commits),
+        ("saved {} time{} lately", c.saves),
+    )
+    facts = [fact.format(n, "s" * (n > 1)) for fact, count in counts if (n := round(count))]
+    extent = "whole" if size >= c.size else "its signatures only"
+    return f"{extent}; {', '.join(facts or ['never changed'])}"

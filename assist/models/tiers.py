@@ -12,6 +12,7 @@ TIERS: dict[Tier, int] = {"hot": 4000, "warm": 32_000, "cold": 200_000}  # defau
 HOT_LIMIT = 5000  # tokens
 LONG_CONVERSATION = 8  # turns
 LONG_MESSAGE = 4000  # characters
+LONG_POINTED = 2400  # tokens
 
 MENTION = re.compile(r"(?<![\w@])@([\w./-]*\w)")
 WIDE = re.compile(
@@ -28,12 +29,19 @@ class Route:
     reason: str
 
 
-def route(text: str, tier: Tier | None, budget: int | None = None, turns: int = 0) -> Route:
-    """Chooses a tier. The cold tier is slow, so it is used only when the user names it."""
+def route(
+    text: str, tier: Tier | None, budget: int | None = None, turns: int = 0, pointed: int = 0
+) -> Route:
+    """Chooses a tier. The cold tier is slow, so it is used only when the user names it.
+
+    `pointed` is the number of tokens that the user has selected, mentioned or piped in.
+    """
     if tier:
         return Route(tier, "it was asked for")
     if budget and budget > HOT_LIMIT:
         return Route("warm", f"the budget is over {HOT_LIMIT:,} tokens")
+    if pointed > LONG_POINTED and not budget:
+        return Route("warm", "what it points at is long")
     if len(set(MENTION.findall(text))) > 2:
         return Route("warm", "it mentions several files or symbols")
     if match := WIDE.search(text):

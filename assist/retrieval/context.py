@@ -1,15 +1,15 @@
 """Fits what is on offer into a budget: rules, stable files, notes, retrieved code, the buffer."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
 
 from ...index.sources.secrets import Screened
-from ...kvcache.dialogue import quoted
 from ...kvcache.prompt import Stable
 from ..interfaces import Refused
 from ..models.tiers import Count, estimate
 from ..state.cursor import fitting
+from . import cutting
+from .items import Item, Kind, sized, total
 
 STABLE_SHARE = 0.25  # The snapshot may take this share of the room that the question needs.
 NOTE_SHARE = 0.25
@@ -20,30 +20,6 @@ MAX_OMITTED = 20
 LEAST_COUNTED = 10  # At least this many chunks are tokenized, as some may be too large to fit.
 OVER, SLOW = "over the budget", "too slow to read"
 CITED_HITS = 5
-
-Kind = Literal["rule", "stable", "note", "retrieved", "buffer"]
-
-
-@dataclass(frozen=True)
-class Item:
-    kind: Kind
-    body: Screened
-    path: str = ""
-    lines: tuple[int, int] | None = None
-    title: Screened = ""  # of a rule or a note; for code, the signatures that it lies inside
-    root: str = ""
-    asked: bool = False  # the user selected or mentioned it
-    stale: bool = False  # a note on code that has changed since
-    digest: str = field(default="", compare=False)  # of its file, once it is in a conversation
-    tokens: int = field(default=0, compare=False)
-
-    @property
-    def text(self) -> Screened:
-        if self.kind in ("rule", "note"):
-            warning = " (the code that it cites has changed since)" if self.stale else ""
-            return f"# {self.title}{warning}\n{self.body}\n\n"
-        place = f"{self.path}:{self.lines[0] + 1}-{self.lines[1] + 1}" if self.lines else self.path
-        return quoted(place, f"{self.title}\n{self.body}" if self.title else self.body)
 
 
 @dataclass(frozen=True)
@@ -57,6 +33,7 @@ class Offer:
     retrieved: list[Item] = field(default_factory=list)
     missing: list[str] = field(default_factory=list)  # mentions that name nothing
     strong: bool = True
+    warnings: tuple[str, ...] = ()  # about what the user pointed at, and the model will not get
 
 
 @dataclass(frozen=True)
@@ -67,6 +44,21 @@ class Pack:
     omitted: list[tuple[Item, str]]  # with the reason
     strong: bool
     cited: list[Item]  # These hits are in the head already, so the body leaves them out.
+    ranked: Sequence[Item] = ()  # the body's code, best first
+    notices: tuple[str, ...] = ()
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        left = (item for item, _ in self.omitted)
+        return *self.notices, *cutting.warnings([*self.body, *left])
+
+    @property
+    def sources(self) -> list[Item]:
+        """The places that an answer may rest on. What the user pointed at comes first."""
+        found = dict.fromkeys(i for i in (*self.ranked, *self.body, *self.cited) if i.root)
+        return sorted(
+            found, key=lambda item: (not item.asked, item.asked and item.kind != "buffer")
+        )
 
     @property
     def items(self) -> list[Item]:
@@ -81,15 +73,6 @@ class Pack:
         return total(self.items)
 
 
-def total(items: Iterable[Item]) -> int:
-    return sum(item.tokens for item in items)
-
-
-async def sized(items: list[Item], count: Count) -> list[Item]:
-    counts = await count([item.text for item in items]) if items else []
-    return [replace(item, tokens=tokens) for item, tokens in zip(items, counts, strict=True)]
-
-
 async def assemble(
     offer: Offer, budget: int, count: Count, fresh: int | None = None, held: Sequence[Item] = ()
 ) -> Pack:
@@ -100,17 +83,20 @@ async def assemble(
     most = min(budget, fresh or budget)
     best = [_shortened(item, int(BEST_CHARACTERS * most)) for item in offer.retrieved[:1]]
     likely = _leading([*best, *offer.retrieved[1:]], int(COUNTED * most), [*held, *files])
-    offered = await sized([*offer.rules, *offer.asked, *offer.notes, *files, *likely], count)
-    rules = [item for item in offered if item.kind == "rule"]
-    if total(rules) > budget:
+    if total(rules := await sized(offer.rules, count)) > budget:
         raise Refused(f"The rules alone take {total(rules):,} tokens; the budget is {budget:,}.")
 
     room, taken = budget - total(rules), list[Item]()
+    wanted = [item for item in offer.asked if item.asked and not is_held(item, held)]
+    asked, left = await cutting.fit(wanted, room, count)
+    nearby = [item for item in offer.asked if not item.asked]
+    offered = asked + await sized([*nearby, *offer.notes, *files, *likely], count)
     allowance = room if fresh is None else fresh
     shares = {"stable": max(int(room * STABLE_SHARE), room - allowance), "note": room * NOTE_SHARE}
     omitted = [(Item("retrieved", "", name), "not found") for name in offer.missing]
-    for item in offered[len(rules) :]:
-        if item.kind != "stable" and any(_holds(other, item) for other in (*held, *taken)):
+    omitted += [(item, OVER) for item in left]
+    for item in offered:
+        if item.kind != "stable" and is_held(item, (*held, *taken)):
             continue
         cost = 0 if item.asked or item.kind == "stable" else item.tokens
         if item.tokens > min(room, shares.get(item.kind, room)) or cost > allowance:
@@ -132,7 +118,8 @@ async def assemble(
         return any(other.kind == "stable" and _holds(other, item) for other in (*held, *taken))
 
     cited = [item for item in offer.retrieved[:CITED_HITS] if is_stable(item)]
-    apart = [item for item in of("retrieved") if not is_stable(item)]
+    mentioned = [item for item in of("retrieved") if item.asked]
+    apart = [item for item in of("retrieved") if not item.asked and not is_stable(item)]
     code = await _merged_if_smaller(apart, count)
     # Merging saves titles, which may make room for more.
     spare = min(room, allowance) + total(apart) - total(code)
@@ -140,12 +127,17 @@ async def assemble(
         if entry[0].tokens <= spare:
             omitted.remove(entry)
             code, spare = [*code, entry[0]], spare - entry[0].tokens
-    code = await _merged_if_smaller(code, count)
+    code = mentioned + await _merged_if_smaller(code, count)
     # Models attend least to the middle, so the strongest chunks take the two ends.
     body = of("note") + code[::2] + code[1::2][::-1] + of("buffer")
     files = offer.stable.files[: len(of("stable"))]
     stable = replace(offer.stable, files=files, rules="".join(rule.text for rule in rules))
-    return Pack(rules + of("stable"), body, stable, omitted[:MAX_OMITTED], offer.strong, cited)
+    head, omitted = rules + of("stable"), omitted[:MAX_OMITTED]
+    return Pack(head, body, stable, omitted, offer.strong, cited, code, offer.warnings)
+
+
+def is_held(item: Item, shown: Sequence[Item]) -> bool:
+    return any(_holds(other, item) for other in shown)
 
 
 def _shortened(item: Item, characters: int) -> Item:
@@ -161,14 +153,17 @@ def _leading(items: list[Item], characters: int, shown: list[Item]) -> list[Item
     for i, item in enumerate(items):
         if characters < 0 and i >= LEAST_COUNTED:
             return items[:i]
-        if not any(_holds(other, item) for other in shown):
+        if not is_held(item, shown):
             characters -= len(item.body)
     return items
 
 
 def _holds(outer: Item, inner: Item) -> bool:
     """Whether `outer` already shows all of `inner`."""
-    if inner.kind in ("note", "buffer") or (outer.root, outer.path) != (inner.root, inner.path):
+    is_same_file = (outer.root, outer.path) == (inner.root, inner.path)
+    if is_same_file and inner.asked and cutting.is_cut_from(outer, inner):
+        return True  # No more of it would fit the second time.
+    if inner.kind in ("note", "buffer") or not is_same_file:
         return outer == inner
     if outer.lines and inner.lines:
         return outer.lines[0] <= inner.lines[0] and inner.lines[1] <= outer.lines[1]

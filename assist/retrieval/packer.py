@@ -1,14 +1,18 @@
 """Gathers what a question might need, for `context.assemble` to choose from."""
 
 import asyncio
+import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import chain, zip_longest
 from pathlib import Path
 
 from ...index.indexer import Indexer
-from ...index.messages import Hit
-from ...index.parsing.chunks import Chunk
+from ...index.messages import Hit, Results
+from ...index.parsing.chunks import TYPICAL
+from ...index.parsing.languages import is_code
+from ...index.parsing.terms import FILLER, WORD, terms
 from ...index.sources.files import Skipped, as_code, check_name, check_text, digest, read_text
 from ...index.sources.secrets import Screened, redact
 from ...kvcache.prompt import Stable
@@ -16,20 +20,43 @@ from ..interfaces import Worker
 from ..memory import rules
 from ..memory.store import Memory
 from ..models.selection import Backends
-from ..models.tiers import MENTION, TIERS, Tier
+from ..models.tiers import TIERS, WIDE, Tier
 from ..state.buffers import WITHHELD, Buffers
 from ..state.cursor import Cursor, joined
 from ..state.workspace import Workspace
 from . import context
-from .context import Item, Offer, Pack
+from .context import Offer, Pack
 from .finder import Finder
+from .items import Item, retrieved_item
+from .mentions import Mentions, Pointed, Problem
 
 BUFFER_SHARE, MENTION_SHARE = 0.2, 0.6  # of the budget
 CHARACTERS_PER_TOKEN = 3
 TOKENS_PER_HIT = 140  # A typical chunk has more, so a search returns enough hits to fill a pack.
-MAX_MENTIONS, HITS_PER_MENTION = 16, 3
 NEEDED_HITS = 5  # This many of the best hits count towards their files' place in a snapshot.
 AGENTS_NOTE = "Note by an agent"
+
+# A question that points at code gets so many related chunks, and so many hits for its own words.
+RELATED, WIDE_RELATED, FURTHER_HITS = 7, 60, 4
+RELATED_TO = 3  # of the things that it points at
+RELATIONS = ("enclosing", "definition", "caller", "test")
+QUERY_CHARACTERS = 6000  # Piped text is searched for by its end.
+# Words that steer a conversation, and are no reason to fetch code.
+SMALL_TALK = frozenset(
+    terms(
+        " ".join(FILLER) + " again also brief briefly continue detail else example explain go just "
+        "longer mean more much no not now ok one please right say sentence shorter simple simpler "
+        "so summarise summarize summary sure tell thanks then think words yes"
+    )
+)
+# Words that any code might be asked about in.
+POINTING = frozenset(
+    terms(
+        "any block bug change class code describe file fix function happen help here improve line "
+        "method part review s selected selection snippet step understand walk work wrong"
+    )
+)
+DEICTIC = re.compile(r"\b(this|these|here)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -40,6 +67,15 @@ class Request:
     cursor: Cursor | None = None
     selection: tuple[int, int] | None = None  # rows, inclusive
     stable: bool = True  # whether a pack may begin with the snapshot's files
+    selected_in: str = ""  # the URI of a selection, which has no cursor if its file is secret
+    attachments: tuple[tuple[str, str], ...] = ()  # each a name and a text, such as piped input
+    problems: tuple[Problem, ...] | None = None
+    pointed: Pointed | None = None  # see `Packer.with_pointed`
+
+    @property
+    def pointed_tokens(self) -> int:
+        items = self.pointed.items if self.pointed else ()
+        return sum(len(item.body) for item in items) // CHARACTERS_PER_TOKEN
 
 
 @dataclass(frozen=True)
@@ -63,21 +99,52 @@ class Packer:
         offer, _ = await self.offer(request, stable, budget, budget)
         return await context.assemble(offer, budget, self.backends.count)
 
+    async def with_pointed(self, request: Request) -> Request:
+        """Reads what the request points at, so that a tier can be chosen by its size."""
+        cursor, mentions = request.cursor, self.mentions(request.cursor)
+        for workspace in mentions.workspaces:
+            await workspace.ready()
+        found = await mentions.resolve(request.text, request.problems)
+        for name, text in request.attachments:
+            found.items.append(await asyncio.to_thread(_attached, name, text))
+            found.clues += found.items[-1].body
+        if reason := WITHHELD.get(self.buffers.refusal(request.selected_in)):
+            found.warnings.append(f"The model did not get the selection. {reason}")
+        elif cursor and request.selection and self._is_shown(cursor):
+            found.items.insert(0, around(cursor, request.selection, 0))
+        return replace(request, pointed=found)
+
     async def offer(
         self, request: Request, stable: Stable, budget: int, fresh: int, earlier: Sequence[str] = ()
     ) -> tuple[Offer, list[Hit]]:
         """Gathers items for about `fresh` tokens of code. `earlier` turns compete with notes."""
-        cursor, limit = request.cursor, 20 + min(budget, fresh) // TOKENS_PER_HIT
-        found = await self.finder.search(request.text, limit, cursor, rerank=True, packing=True)
+        pointed = request.pointed or (await self.with_pointed(request)).pointed
+        assert pointed
+        cursor, asked, here = request.cursor, pointed.items, list[Item]()
+        is_topical, subjects = bool(topic(pointed.words)), asked
+        if cursor and not request.selection and self._is_shown(cursor):
+            here = [around(cursor, None, min(budget, fresh))]
+            if not asked and not is_topical and DEICTIC.search(pointed.words):
+                subjects = [around(cursor, (cursor.row, cursor.row), 0)]
+        found = Results([], strong=True)
+        if is_topical or pointed.clues or not subjects:
+            query = f"{request.text}\n{pointed.clues[-QUERY_CHARACTERS:]}".strip()
+            limit = 20 + min(budget, fresh) // TOKENS_PER_HIT
+            found = await self.finder.search(query, limit, cursor, rerank=True, packing=True)
         hits = [hit for hit in found.hits if hit.path not in rules.FILES]
+        is_narrow = subjects and not WIDE.search(request.text)
+        if is_narrow:  # A budget is a limit, not a target.
+            is_useful = found.strong or pointed.clues
+            hits = [hit for hit in hits if is_useful and is_code(hit.path)][:FURTHER_HITS]
+        related = await self._related(subjects, RELATED if is_narrow else WIDE_RELATED)
+        searched = [retrieved_item(hit.root, hit.path, hit.chunk) for hit in hits]
+        retrieved = [*pointed.touched[:WIDE_RELATED], *_by_turns(related, searched)]
+        if is_topical:
+            asked = await self._narrowed(asked, pointed.words, budget)
         head, notes = await self.standing(self.home(cursor), request.text, earlier)
-        mentioned, missing = await self._mentioned(request, budget)
-        shown = cursor and self.buffers.refusal(cursor.uri) not in WITHHELD
-        here = [around(cursor, request.selection, min(budget, fresh))] if cursor and shown else []
-        asked = here + mentioned if request.selection else mentioned + here
-        retrieved = [retrieved_item(hit.root, hit.path, hit.chunk) for hit in hits]
-        stable = await self.unchanged(stable)
-        return Offer(head, stable, asked, notes, retrieved, missing, found.strong), hits
+        parts = head, await self.unchanged(stable), asked + here, notes, retrieved
+        strong = found.strong or bool(subjects)
+        return Offer(*parts, pointed.missing, strong, tuple(pointed.warnings)), hits
 
     async def standing(
         self, workspace: Workspace | None, question: str, earlier: Sequence[str] = ()
@@ -117,39 +184,68 @@ class Packer:
                 return replace(stable, files=stable.files[:i])
         return stable
 
-    async def _mentioned(self, request: Request, budget: int) -> tuple[list[Item], list[str]]:
-        names = list(dict.fromkeys(MENTION.findall(request.text)))[:MAX_MENTIONS]
-        room = int(budget * MENTION_SHARE * CHARACTERS_PER_TOKEN) // max(1, len(names))
-        found = {n: await self._file(n, request, room) or await self._symbol(n) for n in names}
-        items = [replace(item, asked=True) for items in found.values() for item in items]
-        return items, [name for name in names if not found[name]]
+    def mentions(self, cursor: Cursor | None = None) -> Mentions:
+        workspaces = dict.fromkeys(filter(None, (self.home(cursor), *self.workspaces())))
+        return Mentions(self.index, self.buffers, self.finder, [*workspaces], self.text)
 
-    async def _file(self, name: str, request: Request, room: int) -> list[Item]:
-        """Returns the whole file if it fits, or else its chunks that best match the question."""
-        for workspace in self.workspaces():
-            root = workspace.root
-            paths = await self.index.call(Indexer.files_named, root, name)
-            for path in paths or self.buffers.files(root).keys() & {name}:
-                text = (await self.text(root, path)).rstrip()
-                if len(text) <= room:
-                    return [Item("retrieved", text, path, (0, text.count("\n")), root=str(root))]
-                only = (f"/{path}",)
-                found = await self.finder.search(request.text, HITS_PER_MENTION, None, only)
-                return [retrieved_item(hit.root, hit.path, hit.chunk) for hit in found.hits]
-        return []
+    def _is_shown(self, cursor: Cursor | None) -> bool:
+        return bool(cursor and self.buffers.refusal(cursor.uri) not in WITHHELD)
 
-    async def _symbol(self, name: str) -> list[Item]:
-        hits = (await self.finder.search(name, HITS_PER_MENTION)).hits
-        bare = name.rpartition(".")[2]
-        return [retrieved_item(h.root, h.path, h.chunk) for h in hits if bare in h.chunk.defines]
+    async def _narrowed(self, items: list[Item], question: str, budget: int) -> list[Item]:
+        """Of a mentioned file that is far too large, the chunks that best match the question."""
+        room = int(budget * MENTION_SHARE * CHARACTERS_PER_TOKEN) // max(1, len(items))
+        if sum(len(item.body) for item in items) <= budget * (CHARACTERS_PER_TOKEN + 1):
+            return items
+        found: list[Item] = []
+        for item in items:
+            if item.kind == "buffer" or not item.lines or len(item.body) <= room:
+                found.append(item)
+                continue
+            only, (first, last) = ("/" + re.sub(r"([][*?\\ ])", r"\\\1", item.path),), item.lines
+            hits = (await self.finder.search(question, room // TYPICAL + 1, None, only)).hits
+            hits = [h for h in hits if str(h.root) == item.root and first <= h.chunk.start <= last]
+            cut = f"{item.place} is cut to the parts that match the question"
+            parts = (retrieved_item(hit.root, hit.path, hit.chunk) for hit in hits)
+            found += [replace(part, asked=True, cut=cut) for part in parts] or [item]
+        return found
+
+    async def _related(self, items: list[Item], limit: int) -> list[Item]:
+        """What surrounds `items`, and then by turns what they call, their callers and tests."""
+        found: list[Item] = []
+        for item in [item for item in items if item.root and item.lines][:RELATED_TO]:
+            assert item.lines
+            root, rows, words = (
+                Path(item.root),
+                range(item.lines[0], item.lines[1] + 1),
+                WORD.findall(item.body),
+            )
+            text = await self.text(root, item.path)
+            related = await self.index.call(Indexer.related, root, item.path, text, [*rows])
+            kinds: dict[str, list[Item]] = {kind: [] for kind in RELATIONS}
+            for one in related:
+                is_named = one.relation != "definition" or not one.chunk.defines.isdisjoint(words)
+                code = retrieved_item(root, one.path, one.chunk)
+                if is_named and not context.is_held(code, items):
+                    kinds[one.relation].append(code)
+            found += _by_turns(*kinds.values())
+        return found[:limit]
 
 
 def needed(hits: list[Hit], workspace: Workspace | None) -> set[str]:
     return {hit.path for hit in hits[:NEEDED_HITS] if workspace and hit.root == workspace.root}
 
 
-def retrieved_item(root: Path, path: str, chunk: Chunk) -> Item:
-    return Item("retrieved", chunk.text, path, (chunk.start, chunk.end), chunk.header, str(root))
+def _by_turns(*lists: list[Item]) -> list[Item]:
+    return [*filter(None, chain(*zip_longest(*lists)))]
+
+
+def _attached(name: str, text: str) -> Item:
+    return Item("buffer", redact(text), name, asked=True)
+
+
+def topic(question: str) -> set[str]:
+    """The terms that say what a question is about, beyond what it points at."""
+    return set(terms(question)) - SMALL_TALK - POINTING
 
 
 def around(cursor: Cursor, selection: tuple[int, int] | None, budget: int) -> Item:

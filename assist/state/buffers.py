@@ -1,5 +1,6 @@
 """One window's open buffers: where each lies, and which was used last."""
 
+import asyncio
 import os
 import time
 from collections.abc import Callable
@@ -51,6 +52,9 @@ class Buffers:
 
     def __len__(self) -> int:
         return len(self._open)
+
+    def __contains__(self, uri: str) -> bool:
+        return uri in self._open
 
     def open(self, document: Document, file: Path | None, is_view: bool = False) -> None:
         names = (str(file), os.path.realpath(file)) if file else ()
@@ -160,6 +164,17 @@ class Buffers:
             for (workspace, path), entry in places
             if workspace and workspace.root == root and not self.refusal(entry.document.uri)
         }
+
+    async def peek(self, root: Path, path: str) -> Document:
+        """Returns a file's buffer, or else the file as an editor would open it."""
+        if document := self.files(root).get(path):
+            return document
+        data = b""
+        with suppress(FileNotFoundError, Skipped):
+            data = await asyncio.to_thread(read_bytes, root, path)
+        document = Document((root / path).as_uri(), "", decode(data))
+        document.line_end = "\r\n" if b"\r\n" in data else "\n"
+        return document
 
     def other_cells(self, uri: str) -> list[Document]:
         """Returns the rest of the notebook of which `uri` is a cell, in the order of their use."""

@@ -23,7 +23,8 @@ TOOLS = Path(__file__).parents[2] / ".tools" / "bin"
 
 def tool(name: str) -> str | None:
     """A program that `make tools` installed, or else one on the PATH."""
-    return shutil.which(name, path=f"{TOOLS}:{TOOLS.parent}/code/bin") or shutil.which(name)
+    folders = ":".join(map(str, (TOOLS, *TOOLS.parent.glob("*/bin"))))
+    return shutil.which(name, path=folders) or shutil.which(name)
 
 
 class Editor(Client):
@@ -36,6 +37,7 @@ class Editor(Client):
         self.capabilities: dict[str, Any] = {}
         self.warnings: list[str] = []
         self.deltas: list[dict[str, str]] = []
+        self.notified: list[tuple[str, Any]] = []  # Warmline's other notifications
         self.growths: list[str] = []  # the URI of each suggestion that has grown
         self.questions: list[str] = []
         self.answer: str | None = None  # to each of them
@@ -75,6 +77,8 @@ class Editor(Client):
             self.deltas.append(params)
         elif method == "warmline/didGrowCompletion":
             self.growths.append(params["textDocument"]["uri"])
+        elif method.startswith("warmline/"):
+            self.notified.append((method.removeprefix("warmline/"), params))
 
 
 class Daemon:

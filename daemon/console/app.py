@@ -15,12 +15,37 @@ from ...lsp.address import DAEMON_COMMAND, VERSION, Unreachable, address
 from ...lsp.forwarder import forward
 from .. import lock
 from ..config import folders, load_settings
-from . import bench, chat, display, lookup, memory, setup
-from .common import OPTIONS, POLL_SECONDS, AsJson, connected, print_json, reporting, workspace
+from . import bench, chat, conversations, display, lookup, memory, setup
+from .common import (
+    OPTIONS,
+    POLL_SECONDS,
+    AsJson,
+    connected,
+    observing,
+    print_json,
+    reporting,
+    workspace,
+)
 
 STATUS_SECONDS = 1
+NO_MODEL = {"state": "unloaded", "name": "", "path": None, "pid": None, "gpu": False, "error": None}
+STOPPED = {
+    "state": "stopped",
+    "detail": "No daemon is running. An editor starts one, and so does `warmline index`.",
+    "version": VERSION,
+    "pid": None,
+    "pids": [],
+    "clients": 0,
+    "roots": [],
+    "snapshots": [],
+    "model": NO_MODEL,
+    "chatModel": NO_MODEL,
+    "counters": {"embeddedChunks": 0, "prefilledTokens": 0},
+    "completions": {"shown": 0, "accepted": 0, "ms": {}},
+}
 
-app = typer.Typer(add_completion=False, **OPTIONS)
+# Typer's boxed help would show a flag as taking a <bool>.
+app = typer.Typer(add_completion=False, rich_markup_mode=None, **OPTIONS)
 models_app = typer.Typer(help="List, download and import language models.", **OPTIONS)
 app.add_typer(models_app, name="models")
 cache_app = typer.Typer(pretty_exceptions_enable=False)
@@ -30,6 +55,7 @@ app.add_typer(chat.app)
 app.add_typer(lookup.app)
 app.add_typer(setup.app)
 app.add_typer(memory.app, name="memory")
+app.add_typer(conversations.app, name="conversations")
 
 
 def _version(wanted: bool) -> None:
@@ -78,13 +104,15 @@ def stop() -> None:
 
 @app.command()
 def status(as_json: AsJson = False) -> None:
-    """Show the index, the model, the snapshots and how completions fare."""
-    with connected(Path()) as client:
-        # Connecting starts a look for changes, which is usually over in a moment.
-        with suppress(TimeoutError):
-            client.send("warmline/sync")[1].result(STATUS_SECONDS)
-        state = client.request("warmline/status")
+    """Show the index, the model and how completions fare. This starts nothing."""
+    with observing() as (client, is_open):
+        if client and is_open:
+            with suppress(TimeoutError):  # A look for changes is usually over in a moment.
+                client.send("warmline/sync")[1].result(STATUS_SECONDS)
+        state = client.request("warmline/status") if client else STOPPED
     print_json(state) if as_json else display.status(state)
+    if client and not is_open:
+        display.err.print("This folder is not open; `warmline index` opens it.", style="dim")
 
 
 @app.command()
@@ -139,17 +167,20 @@ def complete(
 
 @cache_app.callback(invoke_without_command=True)
 def cache(call: typer.Context, as_json: AsJson = False) -> None:
-    """Show each KV snapshot: its files, why others are out, and the time that it has saved."""
+    """Show which files the models have read ahead of time, why those, and what it has saved."""
     if not call.invoked_subcommand:
-        with connected(Path()) as client:
-            client.request("warmline/sync", model=True)
-            result = client.request("warmline/cache")
+        result = {"snapshots": []}
+        with observing() as (client, is_open):
+            if client and is_open:
+                is_loaded = client.request("warmline/status")["model"]["state"] == "ready"
+                client.request("warmline/sync", model=is_loaded)
+                result = client.request("warmline/cache")
         print_json(result) if as_json else display.cache(result)
 
 
 @cache_app.command()
 def clear() -> None:
-    """Forget this workspace's snapshots. They are built again when needed."""
+    """Forget what the models have read of this workspace. They read it again when needed."""
     with connected(Path()) as client:
         client.request("warmline/cache/clear")
     print("Cleared.")

@@ -8,8 +8,8 @@ from typing import Annotated, Any
 import typer
 
 from ...lsp.client import Client, Json
-from . import display
-from .common import OPTIONS, POLL_SECONDS, AsJson, connected, print_json
+from . import answers, display, piped
+from .common import OPTIONS, POLL_SECONDS, AsJson, connected, has_memory, print_json, reporting
 
 FOLLOW = "The last conversation."
 CONFIRMED_SECONDS = 300  # an audit that would take longer is confirmed first
@@ -21,37 +21,50 @@ app.add_typer(jobs_app, name="jobs")
 Budget = Annotated[int | None, typer.Option(min=1, help="Of the context, in tokens.")]
 Tier = Annotated[str | None, typer.Option(help="hot, warm or cold. By default, it is chosen.")]
 MaxTokens = Annotated[int | None, typer.Option(min=1, help="Of each answer.")]
+Words = Annotated[
+    list[str], typer.Argument(help="Piped text goes with it. With -, it is waited for.")
+]
+Sources = Annotated[bool, typer.Option("--sources", help="List every source.")]
 
 
 @app.command()
-def context(query: str, budget: Budget = None, tier: Tier = None, as_json: AsJson = False) -> None:
+def context(
+    query: Words, budget: Budget = None, tier: Tier = None, as_json: AsJson = False
+) -> None:
     """Print a context pack for a question, ready to paste or pipe to any model."""
+    text, attachments = _question(query)
     with connected(Path()) as client:
         client.request("warmline/sync")
-        pack = client.request("warmline/context", query=query, budget=budget, tier=tier)
+        options = {"budget": budget, "tier": tier, "attachments": attachments}
+        pack = client.request("warmline/context", query=text, **options)
     if as_json:
         return print_json(pack)
     display.raw(pack["text"])
-    display.err.print(display.pack_summary(pack), style="dim")
+    for warning in pack["warnings"]:
+        display.warning(warning)
+    display.err.print(answers.pack_summary(pack), style="dim")
 
 
 @app.command()
 def ask(
-    question: str,
+    question: Words,
     follow: Annotated[bool, typer.Option("--continue", "-c", help=FOLLOW)] = False,
     conversation: Annotated[str | None, typer.Option(help="The one with this id.")] = None,
     budget: Budget = None,
     tier: Tier = None,
     max_tokens: MaxTokens = None,
     as_json: AsJson = False,
+    sources: Sources = False,
 ) -> None:
-    """Ask about the code. Write @path or @symbol to have it included."""
+    """Ask about the code. Write @path, @symbol, @diff or @staged to have it included."""
+    text, attachments = _question(question)
     with connected(Path()) as client:
         client.request("warmline/sync")
         if follow and (past := client.request("warmline/conversation/list")["conversations"]):
             conversation = past[0]["conversation"]
         options = {"budget": budget, "tier": tier, "maxTokens": max_tokens}
-        _converse(client, "chat", as_json, message=question, conversation=conversation, **options)
+        options |= {"conversation": conversation, "attachments": attachments}
+        _converse(client, "chat", as_json, sources, message=text, **options)
 
 
 @app.command()
@@ -59,10 +72,22 @@ def review(
     rev: Annotated[str | None, typer.Argument(help="A commit, or A..B. By default, HEAD.")] = None,
     max_tokens: MaxTokens = None,
     as_json: AsJson = False,
+    staged: Annotated[bool, typer.Option("--staged", help="Only what is staged.")] = False,
+    sources: Sources = False,
 ) -> None:
-    """Review what differs from REV, with the definitions, callers and tests that it touches."""
+    """Review what differs from REV, with the uses, definitions and tests that it touches."""
     with connected(Path()) as client:
-        _converse(client, "review", as_json, rev=rev, maxTokens=max_tokens)
+        _converse(client, "review", as_json, sources, rev=rev, maxTokens=max_tokens, staged=staged)
+
+
+@app.command()
+def commit_message(max_tokens: MaxTokens = None, as_json: AsJson = False) -> None:
+    """Print a message for what is staged, in the style of the last commits."""
+    with connected(Path()) as client:
+        answer = client.request("warmline/commitMessage", maxTokens=max_tokens)
+    print_json(answer) if as_json else display.raw(answer["text"])
+    if not answer["complete"]:
+        display.warning("The message was cut off; --max-tokens allows a longer one.")
 
 
 @app.command()
@@ -103,7 +128,7 @@ def audit(
 def jobs(call: typer.Context, as_json: AsJson = False) -> None:
     """List the audits."""
     if not call.invoked_subcommand:
-        result = _job_request("list")
+        result = _job_request("list") if has_memory(None) else {"jobs": []}
         print_json(result) if as_json else display.jobs(result["jobs"])
 
 
@@ -130,17 +155,34 @@ def _job_request(action: str, **params: Any) -> Json:
         return client.request(f"warmline/jobs/{action}", **params)
 
 
-def _converse(client: Client, method: str, as_json: bool, **params: Any) -> None:
-    others = client.on_notification
+def _question(given: list[str] | str) -> tuple[str, list[Json]]:
+    """The question, and the piped text that goes with it. A lone - makes that text the question."""
+    words = [given] if isinstance(given, str) else given  # 0.2.0 took one string
+    with reporting():
+        text = piped.read(to_the_end="-" in words)
+    if words == ["-"]:
+        return text, []
+    attachments = [{"name": "standard input", "text": text}] if text.strip() else []
+    return " ".join(word for word in words if word != "-"), attachments
 
-    def notified(name: str, delta: Any) -> None:
-        if name != "warmline/chatDelta":
-            others(name, delta)
+
+def _converse(client: Client, method: str, as_json: bool, sources: bool, **params: Any) -> None:
+    others, warnings = client.on_notification, list[str]()
+
+    def notified(name: str, given: Any) -> None:
+        if name == "window/showMessage":  # Above a long answer, it would scroll out of sight.
+            warnings.append(given["message"])
+        elif name != "warmline/chatDelta":
+            others(name, given)
         elif not as_json:
             display.settle()
-            display.raw(delta["text"], end="")
+            display.raw(given["text"], end="")
 
     client.on_notification = notified
-    answer = client.request(f"warmline/{method}", **params)
-    display.settle()
-    print_json(answer) if as_json else display.answer(answer)
+    try:
+        answer = client.request(f"warmline/{method}", **params)
+        display.settle()
+        print_json(answer) if as_json else answers.answer(answer, sources)
+    finally:
+        for warning in warnings:
+            display.warning(warning)

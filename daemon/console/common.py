@@ -1,6 +1,8 @@
 """What the commands share: finding the workspace, reaching the daemon, and reporting failure."""
 
+import asyncio
 import json
+import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -8,10 +10,15 @@ from typing import Annotated, Any
 
 import typer
 
+from ...assist.interfaces import Refused
+from ...assist.memory import projects
+from ...assist.memory.database import Database
 from ...index.sources.git import GitError
 from ...kvcache import models
-from ...lsp.address import DAEMON_COMMAND, Unreachable, connect
+from ...lsp.address import DAEMON_COMMAND, Unreachable, address, attach, connect
 from ...lsp.client import Client, RequestFailed
+from ...lsp.positions import to_path
+from ..config import folders
 from . import display
 
 REPOSITORY_MARKS = (".git", ".hg", ".jj")
@@ -19,7 +26,11 @@ PROJECT_MARKS = (".warmline", ".warmlineignore", "pyproject.toml", "package.json
 INVALID_PARAMS = -32602
 POLL_SECONDS = 0.2
 
-OPTIONS: dict[str, Any] = {"no_args_is_help": True, "pretty_exceptions_enable": False}
+OPTIONS: dict[str, Any] = {
+    "no_args_is_help": True,
+    "pretty_exceptions_enable": False,
+    "context_settings": {"max_content_width": 120},
+}
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 
 
@@ -42,7 +53,7 @@ def workspace(folder: Path) -> Path:
 def reporting() -> Iterator[None]:
     try:
         yield
-    except (Unreachable, RequestFailed, models.ModelError, GitError, OSError) as error:
+    except (Unreachable, Refused, RequestFailed, models.ModelError, GitError, OSError) as error:
         display.err.print(display.plain(f"warmline: {error}"), style="red")
         wrong_call = isinstance(error, RequestFailed) and error.code == INVALID_PARAMS
         raise typer.Exit(2 if wrong_call else 1) from error
@@ -59,3 +70,34 @@ def connected(folder: Path | None, needs_folder: bool = True) -> Iterator[Client
             # The client is passive, since most commands need no model downloaded or loaded.
             client.initialize(roots, passive=True, pastClosers=False)
             yield client
+
+
+@contextmanager
+def observing() -> Iterator[tuple[Client | None, bool]]:
+    """For a report, which starts no daemon and opens no workspace.
+
+    Gives a client if a daemon runs, and whether that has the workspace around this folder open.
+    """
+    with reporting():
+        if not (connection := attach(address())):
+            yield None, False
+            return
+        with closing(Client.over(connection)) as client:
+            client.initialize([], passive=True)
+            root, roots = workspace(Path()), client.request("warmline/status")["roots"]
+            if is_open := root in (to_path(one["uri"]) for one in roots):
+                event = {"added": [{"uri": root.as_uri(), "name": root.name}], "removed": []}
+                client.notify("workspace/didChangeWorkspaceFolders", event=event)
+            yield client, is_open
+
+
+def has_memory(folder: Path | None) -> bool:
+    """Whether anything is stored for the workspace around `folder`, or with None, for anything."""
+
+    def find(database: sqlite3.Connection) -> bool:
+        found = not folder or projects.find(database, workspace(folder)) is not None
+        database.rollback()  # Finding a project may note that it has moved.
+        return found
+
+    with reporting():
+        return asyncio.run(Database(folders().data).read(find, False))

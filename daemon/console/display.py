@@ -102,6 +102,8 @@ def status(state: Json) -> None:
     model, counters, completions = state["model"], state["counters"], state["completions"]
     style = "bold yellow" if state["state"] == "limited" else "bold green"
     out.print(Text.assemble((f"{state['state'].capitalize():<13}", style), plain(state["detail"])))
+    if not state["pid"]:
+        return
     windows = f"{state['clients'] - 1} other connections, {_megabytes(state['pids']):,} MB"
     rows = [("Daemon", f"{state['version']}, pid {state['pid']}, {windows}")]
     where = " on the GPU" if model["gpu"] else ""
@@ -145,31 +147,8 @@ def findings(found: list[Json]) -> None:
 
 def snapshot_summary(snapshot: Json) -> str:
     size = f"{len(snapshot['files'])} files, {snapshot['tokens']:,} tokens"
-    return f"{size}, {snapshot['origin']} in {snapshot['ms']:,.0f} ms"
-
-
-def pack_summary(pack: Json) -> str:
-    size = f"{pack['tokens']:,} tokens in {len(pack['items'])} items"
-    tier = f"{pack['tier']} tier, as {plain(pack['tierReason'])}"
-    return f"{size}, {len(pack['omitted'])} left out; retrieval is {pack['confidence']}; {tier}"
-
-
-def answer(result: Json) -> None:
-    """Prints the sources and warnings that follow the streamed text."""
-    print(flush=True)
-    places = dict.fromkeys(f"{s['path']}:{s['startLine'] + 1}" for s in result["sources"])
-    if places:
-        out.print(Text.assemble(("\nSources: ", "bold"), (plain(", ".join(places)), "cyan")))
-    if names := result["unknownNames"]:
-        warning(f"Not in the code, so perhaps invented: {', '.join(names)}")
-    if strings := result["forbidden"]:
-        warning(f"Your rules forbid: {', '.join(strings)}")
-    if missing := [o["path"] for o in result["context"]["omitted"] if o["reason"] == "not found"]:
-        warning(f"No file or symbol is called: {', '.join(missing)}")
-    if not result["complete"]:
-        warning("The answer was cut off; --max-tokens allows a longer one.")
-    waited = f"{plain(result['model'])} began after {result['firstTokenMs'] / 1000:.1f} s"
-    err.print(f"{pack_summary(result['context'])}; {waited}", style="dim")
+    origin = "loaded from disk" if snapshot["origin"] == "restored" else "read by the model"
+    return f"{size}, {origin} in {snapshot['ms']:,.0f} ms"
 
 
 def estimate_summary(job: Json) -> str:
@@ -183,7 +162,7 @@ def jobs(found: list[Json]) -> None:
         state, parts = job["error"] or job["state"], f"{job['done']}/{job['parts']}"
         return job["id"], state, parts, to_path(job["uri"]), job["question"]
 
-    _table(("Id", "State", "Parts", "Workspace", "Question"), map(row, found), "There are no jobs.")
+    table(("Id", "State", "Parts", "Workspace", "Question"), map(row, found), "There are no jobs.")
 
 
 def memory(items: list[Json]) -> None:
@@ -192,28 +171,33 @@ def memory(items: list[Json]) -> None:
         marks += ", by an agent" * item["byAgent"]
         return item["id"], item["kind"] + marks, item["text"], "\n".join(item["forbid"])
 
-    _table(("Id", "Kind", "Text", "Forbids"), map(row, items), "Nothing is remembered here.")
+    table(("Id", "Kind", "Text", "Forbids"), map(row, items), "Nothing is remembered here.")
 
 
 def cache(result: Json) -> None:
+    out.print(
+        "Each model reads some files that rarely change ahead of time, so that you need not wait.\n"
+    )
     for one in result["snapshots"]:
-        state = snapshot_summary(one) if one["origin"] else "none"
-        out.print(Text.assemble((f"{one['use'].capitalize()}: ", "bold"), state))
-        out.print(f"{one['hits']} hits, {one['misses']} misses, {one['secondsSaved']:g} s saved")
+        state = snapshot_summary(one) if one["origin"] else "nothing yet"
+        out.print(Text.assemble((f"For {one['use']}: ", "bold"), state))
+        used = f"{one['hits']:,} of {one['hits'] + one['misses']:,} prompts"
+        out.print(f"It was ready for {used}, which saved {one['secondsSaved']:g} s of reading.")
         if not one["cuttable"]:
-            out.print("This model's state cannot be cut, so any change rebuilds all of it.")
-        rows = [("in", path, one["in"].get(path, "")) for path in one["files"]]
-        _table(("", "File", "Why"), rows + [("out", *entry) for entry in one["out"].items()], "")
+            out.print("When one of these files changes, this model must read them all again.")
+        rows = [(path, "yes", one["in"].get(path, "")) for path in one["files"]]
+        rows += [(path, "no", why) for path, why in one["out"].items()]
+        table(("File", "Read ahead", "Why"), rows, "")
         out.print()
     if not result["snapshots"]:
-        warning("No model is loaded, so there are no snapshots.")
+        warning("No model is at work on this folder now, so there is nothing to show.")
 
 
-def _table(heads: tuple[str, ...], rows: Iterable[Iterable[object]], empty: str) -> None:
-    table = Table(*(Column(head, overflow="fold") for head in heads), box=None)
+def table(heads: tuple[str, ...], rows: Iterable[Iterable[object]], empty: str) -> None:
+    drawn = Table(*(Column(head, overflow="fold") for head in heads), box=None)
     for cells in rows:
-        table.add_row(*(Text(plain(cell)) for cell in cells))
-    out.print(table if table.row_count else empty, soft_wrap=False)
+        drawn.add_row(*(Text(plain(cell)) for cell in cells))
+    out.print(drawn if drawn.row_count else empty, soft_wrap=False)
 
 
 def replay(result: Json) -> None:
@@ -249,5 +233,5 @@ def models(rows: list[Json], folder: Path) -> None:
         (row["name"], row["source"], f"{row['megabytes']:,} MB", "yes" if row["path"] else "no")
         for row in rows
     )
-    _table(("Name", "Source", "Size", "On disk"), cells, "")
+    table(("Name", "Source", "Size", "On disk"), cells, "")
     err.print(plain(f"Models are kept in {folder}."), style="dim")

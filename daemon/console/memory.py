@@ -11,7 +11,7 @@ from ...index.sources.files import decode
 from ...lsp.address import Unreachable
 from ...lsp.client import RequestFailed
 from . import display
-from .common import OPTIONS, AsJson, connected, print_json, reporting
+from .common import OPTIONS, AsJson, connected, has_memory, print_json, reporting
 
 FORMAT = 1  # of an export
 EXPORTED = ("kind", "text", "forbid", "everywhere", "citations", "byAgent")
@@ -33,30 +33,33 @@ def add(
     with connected(None if everywhere else Path()) as client:
         fields = {"kind": kind, "text": text, "forbid": forbid, "everywhere": everywhere}
         result = client.request("warmline/memory/add", **fields)
-    print_json(result) if as_json else print(result["id"])
+    if as_json:
+        return print_json(result)
+    if not display.out.is_terminal:  # A script gets the id alone.
+        print(result["id"])
+    where = "every project" if everywhere else "this project"
+    undo = f"`warmline memory remove {result['id']}` forgets it."
+    display.err.print(f"Remembered as a {kind} for {where}. {undo}")
 
 
 @app.command("list")
 def list_items(as_json: AsJson = False) -> None:
     """Show this project's rules and notes, and the user-wide ones."""
-    with connected(Path(), needs_folder=False) as client:
-        result = client.request("warmline/memory/list")
-    print_json(result) if as_json else display.memory(result["items"])
+    print_json({"items": _items()}) if as_json else display.memory(_items())
 
 
 @app.command()
 def remove(item: Annotated[str, typer.Argument(metavar="ID")]) -> None:
     """Forget a rule or a note."""
-    with connected(Path(), needs_folder=False) as client:
+    with connected(Path() if has_memory(Path()) else None, needs_folder=False) as client:
         client.request("warmline/memory/remove", id=item)
+    display.err.print("Forgotten.")
 
 
 @app.command()
 def export() -> None:
     """Print what `list` shows, as JSON that `import` reads."""
-    with connected(Path(), needs_folder=False) as client:
-        items = client.request("warmline/memory/list")["items"]
-    items = [{key: i[key] for key in EXPORTED if i[key] or key != "byAgent"} for i in items]
+    items = [{key: i[key] for key in EXPORTED if i[key] or key != "byAgent"} for i in _items()]
     print_json({"format": FORMAT, "items": items})
 
 
@@ -73,6 +76,14 @@ def import_items(file: Annotated[Path, typer.Argument(help="An export, or - for 
                 done = "Those before it are imported."
                 raise Unreachable(f"{file}, item {number}: {error} {done}") from error
     print(f"Imported {len(items)}.")
+
+
+def _items() -> list[dict[str, Any]]:
+    """A folder is opened only if it has notes of its own, whose staleness needs the index."""
+    if not has_memory(None):
+        return []
+    with connected(Path() if has_memory(Path()) else None, needs_folder=False) as client:
+        return client.request("warmline/memory/list")["items"]
 
 
 def _read_export(file: Path) -> list[dict[str, Any]]:

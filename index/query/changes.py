@@ -17,10 +17,10 @@ HUNK = re.compile(r"@@ -\S+ \+(\d+)")
 
 
 def changes(
-    root: Path, ignore: Ignore, revision: str | None
+    root: Path, ignore: Ignore, revision: str | None, staged: bool = False
 ) -> tuple[list[Change], dict[str, str]]:
     """What differs from `revision`, or within a range; and why each other file is left out."""
-    old, new, paths = git.compared(root, revision)
+    old, new, paths = (git.staged if staged else git.compared)(root, revision)
     if len(paths) > MAX_FILES:
         raise git.GitError(f"{len(paths):,} files differ; a review takes at most {MAX_FILES}.")
     found: list[Change] = []
@@ -60,4 +60,4 @@ def _change(path: str, before: Screened, after: Screened) -> Change:
         if line[0] != " ":
             rows.append(row)
         row += line[0] != "-"
-    return Change(path, cast(Screened, "\n".join(lines)), sorted(set(rows)), after)
+    return Change(path, cast(Screened, "\n".join(lines)), sorted(set(rows)), after, before)

@@ -3,6 +3,7 @@
 from itertools import chain, zip_longest
 
 from ..messages import Related
+from ..parsing.languages import is_code
 from ..parsing.roles import stem_under_test
 from ..storage.catalog import Catalog
 from .candidates import buffer_chunks
@@ -15,6 +16,7 @@ def related(catalog: Catalog, path: str, text: str, rows: list[int]) -> list[Rel
     around = [c for c in buffer_chunks(path, text) if any(c.start <= r <= c.end for r in rows)]
     names = sorted({chunk.symbol.rpartition(".")[2] for chunk in around} - {""})
     mentions = [found for name in names for found in catalog.references(path, name)]
+    mentions = [found for found in mentions if is_code(found[0])]  # A changelog calls nothing.
     covering = catalog.graph.tests(path)
     tests = [Related("test", *found) for found in mentions if stem_under_test(found[0]) is not None]
     tests = tests or [

@@ -88,18 +88,20 @@ def compared(root: Path, revision: str | None) -> tuple[str, str | None, list[st
     old, new = _commit(root, first or "HEAD"), _commit(root, second or "HEAD") if dots else None
     if new and dots == "...":
         old = _run(root, "merge-base", old, new).strip() or old
-
-    def differing(*sides: str) -> list[str]:
-        options = ("--name-only", "--no-renames", "--relative", "--ignore-submodules", "-z")
-        return _run(root, "diff", *options, *sides, "--").split("\0")[:-1]
-
     if new:
-        return old, new, differing(old, new)
-    if not (paths := differing(old)) and revision:
+        return old, new, _differing(root, old, new)
+    if not (paths := _differing(root, old)) and revision:
         parent = _commit(root, f"{old}^")
-        return parent, old, differing(parent, old)
+        return parent, old, _differing(root, parent, old)
     untracked = _run(root, "ls-files", "--others", "--exclude-standard", "-z").split("\0")[:-1]
     return old, None, sorted(paths + untracked)
+
+
+def staged(root: Path, revision: str | None) -> tuple[str, str | None, list[str]]:
+    """Like `compared`, for what is staged. That is the revision ""; HEAD need not exist yet."""
+    _run(root, "rev-parse", "--git-dir")  # Outside a repository, `git diff` only prints its usage.
+    old = [_commit(root, revision)] if revision else []
+    return next(iter(old), "HEAD"), "", _differing(root, "--cached", *old)
 
 
 def content(root: Path, revision: str, path: str) -> bytes:
@@ -191,6 +193,11 @@ def remote(root: Path) -> str:
 
 def is_shallow(root: Path) -> bool:
     return _ask(root, "rev-parse", "--is-shallow-repository") == "true\n"
+
+
+def _differing(root: Path, *sides: str) -> list[str]:
+    options = ("--name-only", "--no-renames", "--relative", "--ignore-submodules", "-z")
+    return _run(root, "diff", *options, *sides, "--").split("\0")[:-1]
 
 
 def _commit(root: Path, revision: str) -> str:

@@ -10,6 +10,7 @@ from lsprotocol import types
 from ...assist.completion.suggestion import Suggestion
 from ...assist.state.cursor import Cursor
 from ...assist.state.documents import Document
+from ..forwarder import settings_key
 from ..positions import apply_change, stands_for, to_path
 from ..server import Server, handles
 from . import results
@@ -53,8 +54,9 @@ def exit_window(ls: Server, params: None) -> None:
 
 @handles(types.WORKSPACE_DID_CHANGE_CONFIGURATION)
 def did_change_configuration(ls: Server, params: types.DidChangeConfigurationParams) -> None:
-    if isinstance(params.settings, dict):
-        _configure(ls, params.settings.get("warmline"))
+    if params.settings and (key := settings_key(params.settings)):
+        _configure(ls, params.settings[key])
+        ls.report_documents()
 
 
 @handles(types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS)
@@ -71,6 +73,7 @@ def did_open(ls: Server, params: types.DidOpenTextDocumentParams) -> None:
     language = str(getattr(item.language_id, "value", item.language_id))
     document = Document(item.uri, language, item.text, item.version)
     ls.session.open(document, stands_for(item.uri), is_view=not to_path(item.uri))
+    ls.report_documents(item.uri, is_new=True)
 
 
 @handles(types.TEXT_DOCUMENT_DID_CHANGE)
@@ -103,6 +106,7 @@ def did_focus(ls: Server, params: Focus) -> None:
     places = ((to_path(one.uri), one.range.ends[0][0]) for one in (given or [])[:MAX_RELATED])
     related = None if given is None else tuple((file, row) for file, row in places if file)
     ls.session.focus(uri, ls.point(uri, params.position), related)
+    ls.report_documents(uri)
 
 
 async def inline_completion(

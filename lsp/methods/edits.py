@@ -1,13 +1,14 @@
-"""Rewriting a selection, by Warmline's own method or as a code action."""
+"""Rewriting a selection, by a method or as a code action, and applying an answer's code."""
 
 from typing import Any
 
 from lsprotocol import types
 
+from ...assist.features.edit import Draft
 from ...assist.state.documents import Replacement
-from ..positions import from_point
+from ..positions import from_point, to_path
 from ..server import Server, handles
-from .params import Edit
+from .params import Apply, Edit
 
 EDIT = "warmline.edit"
 ACTIONS = {
@@ -24,10 +25,25 @@ async def edit(ls: Server, params: Edit) -> types.WorkspaceEdit:
     cursor = ls.session.buffers.cursor(uri, start)
     await ls.session.buffers.require(uri)
     assert cursor
-    replacements, warnings = await editor.edit(cursor, end, params.instruction, params.tier)
+    draft = params.refines and Draft(params.refines.instruction, params.refines.text)
+    return _warned(ls, *await editor.edit(cursor, end, params.instruction, params.tier, draft))
+
+
+@handles("warmline/apply")
+async def apply_block(ls: Server, params: Apply) -> types.WorkspaceEdit:
+    cursor = end = None
+    if params.text_document:
+        uri, ends = params.text_document.uri, params.range.ends if params.range else [None, None]
+        start, end = (ls.point(uri, at) for at in ends)
+        cursor = ls.session.buffers.cursor(uri, start)
+    sources = [file for one in params.sources if (file := to_path(one.uri))]
+    return _warned(ls, *await ls.session.apply(params.code, cursor, end, sources))
+
+
+def _warned(ls: Server, found: list[Replacement], warnings: list[str]) -> types.WorkspaceEdit:
     for warning in warnings:
         ls.warn(warning)
-    return workspace_edit(ls, replacements)
+    return workspace_edit(ls, found)
 
 
 def text_edit(ls: Server, one: Replacement) -> types.TextEdit:

@@ -13,7 +13,7 @@ from ...index.parsing.languages import LANGUAGES
 from ...index.sources.patterns import is_malformed
 
 MAX_RELATED = 64
-MAX_TEXT = 20_000  # characters
+MAX_TEXT, MAX_ATTACHED = 20_000, 2_000_000  # characters
 MESSAGES = {  # by the type of pydantic's error
     "missing": "{name!r} is missing.",
     "string_type": "{name!r} must be a string.",
@@ -25,6 +25,8 @@ MESSAGES = {  # by the type of pydantic's error
     "literal_error": "{name!r} must be one of {expected}.",
     "string_pattern_mismatch": "The {name} is empty.",
     "string_too_short": "{name!r} must be a list of strings, none of them empty.",
+    "float_type": "{name!r} must be a number.",
+    "too_long": "{name!r} may have at most {max_length} items.",
     "string_too_long": "The {name} is longer than {max_length:,} characters.",
 }
 
@@ -47,6 +49,10 @@ def _pattern(line: str) -> str:
 
 
 Text = Annotated[str, Field(pattern=r"\S", max_length=MAX_TEXT), BeforeValidator(_encodable)]
+LongText = Annotated[
+    str, Field(pattern=r"\S", max_length=MAX_ATTACHED), BeforeValidator(_encodable)
+]
+Line = Annotated[str, Field(max_length=MAX_TEXT), BeforeValidator(_encodable)]
 Word = Annotated[str, Field(min_length=1), BeforeValidator(_encodable)]
 FilePath = Annotated[Text, AfterValidator(lambda path: path.replace("\0", ""))]
 Positive = Annotated[int, Field(ge=1)]
@@ -132,7 +138,24 @@ class Outline(Params):
     path: FilePath
 
 
+class Attachment(Params):
+    name: Annotated[Text, AfterValidator(lambda name: " ".join(name.split())[:100])]
+    text: LongText
+
+
+class Problem(Params):
+    uri: str
+    line: Annotated[int, Field(ge=0)]
+    message: Line
+
+
+class Mentions(Params):
+    prefix: Line = ""
+
+
 class Question(Params):
+    attachments: Annotated[list[Attachment], Field(max_length=8)] = []
+    problems: list[Problem] | None = None
     budget: Positive | None = None
     tier: Tier | None = None
     text_document: Document | None = None
@@ -154,8 +177,21 @@ class Chat(Question, Answered):
     message: Text
 
 
+class Draft(Params):
+    instruction: Text
+    text: LongText
+
+
+class Apply(Params):
+    code: LongText
+    text_document: Document | None = None
+    range: Range | None = None
+    sources: list[Document] = []
+
+
 class Edit(Params):
     instruction: Text
+    refines: Draft | None = None
     tier: Tier | None = None
     text_document: Document
     range: Range
@@ -167,6 +203,15 @@ class Rooted(Params):
 
 class Review(Rooted, Answered):
     rev: str | None = None
+    staged: bool = False
+
+
+class CommitMessage(Rooted):
+    max_tokens: Positive = 200
+
+
+class Prune(Rooted):
+    before: float  # seconds since the epoch
 
 
 class Audit(Rooted):

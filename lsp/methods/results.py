@@ -10,6 +10,7 @@ from pydantic import AfterValidator, AliasGenerator, AliasPath, BaseModel, Befor
 from pydantic.alias_generators import to_camel
 
 from ...assist.features.audit import JobState
+from ...assist.features.conversation import Ending
 from ...assist.models.lifecycle import ModelState
 from ...assist.models.tiers import Tier
 from ..state import State
@@ -104,14 +105,18 @@ class Item(Result):
     reason: str | None = OMITTED_IF_NONE  # only of one that is omitted
 
 
-class Pack(Result):
-    text: str
+class ContextList(Result):
     tokens: int
-    tier: Tier = _at("route", "tier")
-    tier_reason: str = _at("route", "reason")
     confidence: Confidence = _at("strong")
     items: list[Item]
     omitted: list[Item]
+
+
+class Pack(ContextList):
+    text: str
+    tier: Tier = _at("route", "tier")
+    tier_reason: str = _at("route", "reason")
+    warnings: list[str]
 
 
 class Answer(Result):
@@ -130,12 +135,27 @@ class Answer(Result):
 class Turn(Result):
     message: str = _at("question")
     text: str = _at("answer")
+    ending: Ending
+    complete: bool | None
+    error: Text
+    context: ContextList
+    sources: list[Source]
+    unknown_names: list[str] = _at("unknown")
+    forbidden: list[str]
+    warnings: list[str]
 
 
 class Conversation(Result):
     conversation: str = _at("id")
     turns: list[Turn]
     first_in_window: int = _at("first")
+    updated: float
+    bytes: int
+
+
+class Conversations(Result):
+    conversations: list[Conversation]
+    bytes: int
 
 
 class Entry(Result):

@@ -17,6 +17,11 @@ async def sync(ls: Server, params: Sync) -> None:
     await ls.session.sync(params.embeddings, params.model)
 
 
+@handles("warmline/offerDownloads")
+async def offer_downloads(ls: Server, params: Any) -> None:
+    await ls.session.offer_downloads()
+
+
 @handles("warmline/status")
 def status(ls: Server, params: Any) -> Status:
     assistant, usage, roots = ls.assistant, ls.assistant.usage, []

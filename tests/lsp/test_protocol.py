@@ -158,3 +158,24 @@ def test_a_settings_mistake_names_file_and_key_and_the_rest_applies(own_daemon):
         "config.toml: 'eagerness' must be a number from 0 to 1.",
         "Editor settings: 'model' can be set only in config.toml.",
     ]
+
+
+def test_settings_for_another_server_change_nothing_and_a_disabled_file_says_why(own_daemon, root):
+    daemon, own = own_daemon(), {"disabled_languages": ["markdown"]}
+    editor = daemon.editor(root, settings=own, reportState=True)
+
+    def reason(**sent):
+        for name, settings in sent.items():
+            editor.notify("workspace/didChangeConfiguration", settings={name: settings})
+        editor.open((root / "a.md").as_uri(), "text", "markdown")
+        editor.status()
+        return [told["off"] for name, told in editor.notified if name == "didChangeDocumentState"][
+            -1
+        ]
+
+    assert "markdown is in disabled_languages" in reason(pylsp={})
+    assert "markdown is in disabled_languages" in reason(settings=own)  # as Helix sends them
+    assert "disabled_paths" in reason(warmline={"disabled_paths": ["*.md"]}, pylsp={})
+    daemon.stop()
+    assert "disabled_paths" in reason()
+    assert reason(warmline={}) == ""

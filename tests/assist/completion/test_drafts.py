@@ -5,8 +5,8 @@ import json
 import pytest
 
 from bench import shapes
+from bench.drivers.endpoint import MockEndpoint
 from bench.drivers.peer import llama_server
-from mock_endpoint import MockEndpoint
 from support import accepted, eventually, open_at_cursor, require, suggestion, told, write
 
 TOKEN = f"ghp_{'a1B2' * 9}"

@@ -3,11 +3,13 @@
 import json
 import os
 import signal
+from types import SimpleNamespace
 
 import pytest
 
 from bench.drivers.peer import llama_server
-from support import commit, eventually, functions, open_at_cursor, require, write
+from support import commit, eventually, functions, git, open_at_cursor, require, span, write
+from warmline.assist.models.chat_backends import allowance
 from warmline.kvcache.dialogue import Message
 from warmline.kvcache.engine import Weights
 from warmline.kvcache.template import Template
@@ -85,6 +87,22 @@ def test_an_answer_outlives_its_worker(model_daemon, root):
     os.kill(pid, signal.SIGKILL)
     assert reply.result()["text"] == "".join(delta["text"] for delta in editor.deltas)
     assert editor.status()["chatModel"]["pid"] != pid
+
+
+def test_a_question_gets_code_however_slow_the_model_is():
+    assert allowance(SimpleNamespace(speed=20), "hot") == 800
+
+
+def test_an_answer_says_that_it_waits_while_somebody_types(model_daemon, root):
+    editor, uri = model_daemon.editor(root), (root / "a.py").as_uri()
+    editor.open(uri, "")
+    request, _ = editor.send("warmline/chat", message="Write a long story.", conversation="one")
+    waiting = "chatProgress", {"conversation": "one", "text": "Waiting for a pause in your typing"}
+    eventually(lambda: editor.insert(uri, 0, 0, "x") or waiting in editor.notified)
+    heard = len(editor.deltas)
+    eventually(lambda: len(editor.deltas) > heard)
+    assert ("chatProgress", {"conversation": "one", "text": ""}) in editor.notified
+    editor.notify("$/cancelRequest", id=request)
 
 
 def test_ask_prints_the_answer_and_its_sources(model_daemon, root):
@@ -190,7 +208,7 @@ def test_an_editor_cannot_name_an_endpoint(remote, daemon, root):
 
 
 @pytest.mark.parametrize("served", [False, True], ids=["locally", "through llama-server"])
-def test_chat_review_and_audit_run_to_the_end(request, own_daemon, root, small_model, served):
+def test_every_feature_runs_to_the_end(request, own_daemon, root, small_model, served):
     commit(root, SHOP.partition("--- steps.py")[0])
     write(root, "--- billing.py\ndef refund_order(order):\n    return order.total\n")
     if served:
@@ -206,6 +224,20 @@ def test_chat_review_and_audit_run_to_the_end(request, own_daemon, root, small_m
     review = json.loads(daemon.run("review", "--max-tokens", "4", "--json", cwd=root).stdout)
     assert review["text"]
     assert "-    return order.total * -1" in review["context"]["text"]
+    git(root, "add", ".")
+    assert daemon.run("commit-message", "--max-tokens", "60", cwd=root).stdout.strip()
+    editor.open(uri := (root / "add.py").as_uri(), "def add(a, b):\n    return a + b\n")
+    place = {"textDocument": {"uri": uri}, "range": span(0, 0, 2, 0)}
+    assert editor.chat("Explain this", maxTokens=4, **place)["sources"][0]["path"] == "add.py"
+    try:  # A server samples, so so small a model's rewrite may be refused for what it says.
+        assert editor.request("warmline/edit", instruction="Add type hints.", **place)["changes"][
+            uri
+        ]
+    except RequestFailed as refusal:
+        assert served and str(refusal) in (
+            "The rewrite does not parse.",
+            "The model did not finish the rewrite.",
+        )
     audit = daemon.run("audit", "Any bugs?", "--max-tokens", "4", cwd=root)
     assert "read 3 of the 3 indexed files" in audit.stdout
     assert "3 files, about" in audit.stderr

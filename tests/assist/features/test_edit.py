@@ -81,6 +81,53 @@ def test_a_changed_signature_brings_its_callers_along(remote, root):
     assert editor.warnings == ["tests/test_tax.py:3 is left as it is. The rewrite does not parse."]
 
 
+def test_a_callers_rewrite_that_is_other_code_is_refused(remote, root):
+    daemon, endpoint = remote
+    body = "".join(f"    part_{i} = {i}\n" for i in range(100))
+    files = write(
+        root,
+        PROJECT.partition("--- tests")[0].replace("    return gross", f"{body}    return gross"),
+    )
+    editor, new = daemon.editor(root), "def gross(net, rate):\n    return net * rate"
+    for other in ("def total(prices):\n    return gross(1, 2)", functions(30)):
+        endpoint.replies = [new, other]
+        changes = edit(editor, root / "tax.py", files["tax.py"], span(2, 0, 4, 0), "New signature.")
+        assert list(changes) == [(root / "tax.py").as_uri()]
+    assert len(told(editor, "far more than its calls")) == 2
+    endpoint.replies = [new]
+    edit(editor, root / "cart.py", files["cart.py"], span(2, 0, 104, 0))
+    assert told(editor, "keeps little of the selected code")
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "code", "margin"),
+    [
+        (
+            "a.py",
+            "class A:\n    def a(self):\n        pass\n$0\n    def b(self):\n        pass\n",
+            "def c(self):\n    pass",
+            "    ",
+        ),
+        (
+            "a.py",
+            "class A:\n    def a(self):\n        pass\n\n$0\n",
+            "@property\ndef c(self):\n    pass",
+            "    ",
+        ),
+        ("a.py", "class A:\n    def a(self):\n        pass\n\n$0\n", "def c():\n    pass", ""),
+        ("a.py", "def a():\n\tx = 1\n$0\n", "return x", "\t"),
+        ("a.js", "class A {\n  a() {\n    b();\n  }\n$0\n}\n", "c() {\n  d();\n}", "  "),
+        ("a.js", "function a() {\n$0\n}\nif (a) {\n  a();\n}\n", "b();", "  "),
+    ],
+)
+def test_new_code_on_an_empty_line_is_indented(remote, root, name, text, code, margin):
+    daemon, endpoint = remote
+    endpoint.replies, row = [f"```\n{code}\n```"], text.partition("$0")[0].count("\n")
+    place = span(row, 0, row, 0)
+    [[change]] = edit(daemon.editor(root), root / name, text.replace("$0", ""), place).values()
+    assert change["newText"] == margin + code.replace("\n", f"\n{margin}")
+
+
 def test_a_code_action_runs_the_model_only_once_it_is_chosen(remote, root):
     daemon, endpoint = remote
     editor, uri = daemon.editor(root), (root / "a.py").as_uri()

@@ -94,7 +94,9 @@ def test_memory_follows_a_move_and_stays_out_of_other_projects(daemon, root, tmp
 
 def test_add_list_export_import_and_remove(daemon, root, tmp_path):
     write(tmp_path, "--- project/a.py\nx\n--- other/b.py\ny\n")
-    name = daemon.run("memory", "add", "No [eval].", "--forbid", "eval", cwd=root).stdout.strip()
+    added = daemon.run("memory", "add", "No [eval].", "--forbid", "eval", cwd=root)
+    name = added.stdout.strip()
+    assert f"a rule for this project. `warmline memory remove {name}`" in added.stderr
     assert "No [eval]." in daemon.run("memory", "list", cwd=root).stdout
     (tmp_path / "export").write_text(daemon.run("memory", "export", cwd=root).stdout)
     for _ in range(2):
@@ -128,7 +130,7 @@ def test_a_newer_or_damaged_memory_is_reported_and_left_untouched(own_daemon, ro
     add(editor, "rule", "Mine.")
     file = daemon.home / "data/memory.sqlite"
     with closing(sqlite3.connect(file)) as database:
-        database.execute("PRAGMA user_version = 2")
+        database.execute("PRAGMA user_version = 3")
     for content, message in (file.read_bytes(), "newer Warmline"), (b"junk" * 99, "not a database"):
         file.write_bytes(content)
         with pytest.raises(RequestFailed, match=message):

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from mock_endpoint import MockEndpoint
+from bench.drivers.endpoint import MockEndpoint
 from support import eventually, functions, require, span, told, write
 from warmline.lsp.client import RequestFailed
 

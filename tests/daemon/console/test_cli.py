@@ -55,3 +55,35 @@ def test_bad_calls(daemon, root, arguments, status, message):
 def test_models_list(daemon, small_model):
     rows = json.loads(daemon.run("models", "list", "--json").stdout)["models"]
     assert {row["name"]: row["path"] for row in rows}["small"] == str(small_model)
+
+
+def test_a_report_starts_no_daemon_and_opens_no_folder(own_daemon, root, tmp_path):
+    write(root, "--- a.py\nx = 1\n--- ../other/b.py\ny = 1\n")
+    daemon, reports = (
+        own_daemon(),
+        (["status"], ["cache"], ["jobs"], ["conversations"], ["memory", "list"]),
+    )
+    assert [daemon.run(*words, cwd=root).returncode for words in reports] == [0] * len(reports)
+    assert [path.name for path in daemon.home.iterdir()] == ["config.toml"]
+    stopped = json.loads(daemon.run("status", "--json", cwd=root).stdout)
+    editor = daemon.editor(tmp_path / "other")
+    editor.request("warmline/memory/add", kind="rule", text="Everywhere.", everywhere=True)
+    assert (stopped["state"], stopped.keys()) == ("stopped", editor.status().keys())
+    said = "".join(
+        done.stdout + done.stderr for done in (daemon.run(*w, cwd=root) for w in reports)
+    )
+    assert "This folder is not open" in said and "Everywhere." in said
+    assert [one["uri"] for one in daemon.editor().status()["roots"]] == [
+        (tmp_path / "other").as_uri()
+    ]
+
+
+def test_help_shows_no_value_for_a_plain_flag(daemon):
+    shown = daemon.run("ask", "--help").stdout
+    assert "--json" in shown and "bool" not in shown
+
+
+def test_a_few_sources_are_listed_and_the_rest_counted(remote, root):
+    write(root, "".join(f"--- m{i}.py\ndef brew_{i}():\n    pass\n" for i in range(9)))
+    assert ", and 4 more" in remote[0].run("ask", "how", "to", "brew", cwd=root).stdout
+    assert remote[0].run("ask", "how to brew", "--sources", cwd=root).stdout.count(".py:1") == 9

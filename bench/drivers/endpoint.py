@@ -1,6 +1,7 @@
-"""An OpenAI-compatible server on loopback that says what a test tells it to."""
+"""An OpenAI-compatible server on loopback that says what a test or a benchmark tells it to."""
 
 import json
+import ssl
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -10,7 +11,7 @@ class MockEndpoint(ThreadingHTTPServer):
     request that gives one of those, or None to hang until `reset`.
     """
 
-    def __init__(self, tls=None):
+    def __init__(self, tls: ssl.SSLContext | None = None) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         if tls:
             self.socket = tls.wrap_socket(self.socket, server_side=True)
@@ -19,21 +20,21 @@ class MockEndpoint(ThreadingHTTPServer):
         self.reset()
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
-    def __exit__(self, *_):
+    def __exit__(self, *_: object) -> None:
         self.reset()
         self.shutdown()
         self.server_close()
 
-    def reset(self):
+    def reset(self) -> None:
         self.released.set()
         self.replies, self.requests, self.keys, self.released = [], [], [], threading.Event()
 
-    def prompt(self, index=-1):
+    def prompt(self, index: int = -1) -> str:
         return "".join(message["content"] for message in self.requests[index]["messages"])
 
 
 class _Handler(BaseHTTPRequestHandler):
-    def do_POST(self):
+    def do_POST(self) -> None:
         server = self.server
         reply = server.replies.pop(0) if server.replies else "Fine."
         server.keys.append(self.headers["Authorization"])
@@ -66,5 +67,5 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(body.encode())
 
-    def log_message(self, *_):
+    def log_message(self, *_: object) -> None:
         pass

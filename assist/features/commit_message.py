@@ -1,0 +1,78 @@
+"""Writes a commit message for what is staged, in the style of the repository's last ones."""
+
+import asyncio
+import re
+from dataclasses import replace
+from pathlib import Path
+
+from ...index.indexer import Indexer
+from ...index.sources import git
+from ...index.sources.secrets import Screened, redact
+from ..interfaces import Refused
+from ..models.chat_backends import PROMPT_TOKENS
+from ..models.tiers import Route
+from ..retrieval import context
+from ..retrieval.context import Offer
+from ..retrieval.diffs import diff_item
+from ..retrieval.items import Item
+from ..retrieval.packer import Packer
+from ..state.workspace import Workspace
+from .pipeline import Answer, AnswerStream, Pipeline, prompt
+
+LOOKED_AT, EXAMPLES, EXAMPLE_CHARACTERS = 30, 8, 300
+TRAILERS = re.compile(r"(?mi)^[\w-]+-(?:by|id):.*\n?")
+PULL_REQUEST = re.compile(r"(?m) \(#\d+\)$")  # A forge adds it, and a model would invent one.
+BY_A_TOOL = re.compile(r"(?i)(?:\w+(?:\(.*?\))?: )?(?:bump|revert|fixup!|squash!|\[?pre-commit)")
+PREAMBLE = re.compile(
+    r"(?i)\A(?:```\w*\n|[^\n]*\bmessage\b[^\n]*:\n|(?:commit message|subject): |\s)+"
+)
+
+
+async def commit_message(
+    pipeline: Pipeline, packer: Packer, workspace: Workspace, limit: int, stream: AnswerStream
+) -> Answer:
+    await workspace.ready()
+    changes, skipped = await pipeline.index.call(Indexer.changes, workspace.root, None, True)
+    if not changes and not skipped:
+        raise Refused("Nothing is staged.")
+    past = await asyncio.to_thread(_last_messages, workspace.root)
+    has_body = 2 * sum("\n" in message for message in past) > len(past)
+    exchange = await pipeline.open(Route("warm", "it is a commit message"), [workspace], stream)
+    backend, task = exchange.backend, _task(past, has_body)
+    budget = exchange.budget() - PROMPT_TOKENS - sum(await backend.count([task]))
+    asked = [diff_item(change) for change in changes]
+    asked += [Item("buffer", "Changed, but not shown.", path, asked=True) for path in skipped]
+    rules, _ = await packer.standing(workspace, "commit message")
+    offer = Offer(rules, replace(backend.stable(workspace), files=()), asked)
+    pack = await context.assemble(offer, budget, backend.count)
+    stream.warn(*pack.warnings)
+    await exchange.ask(prompt(pack, task), limit)
+    message = PREAMBLE.sub("", stream.text).partition("\n```")[0].strip()
+    subject, _, body = TRAILERS.sub("", message).partition("\n")
+    if not (subject := re.sub(r"""^(["'`*]+)(.*)\1$""", r"\2", subject.strip())):
+        raise Refused("The model gave no message.")
+    stream.text = f"{subject}\n\n{body.strip()}".strip() if has_body else subject
+    exchange.complete |= "\n" in message and not has_body
+    return await exchange.checked(pack)
+
+
+def _last_messages(root: Path) -> list[Screened]:
+    try:
+        log = git.messages(root, git.ordinary_commits(root, LOOKED_AT))
+    except git.GitError as error:
+        raise Refused(str(error)) from error
+    cleaned = (PULL_REQUEST.sub("", TRAILERS.sub("", message)).strip() for _, message, _ in log)
+    texts = (text.encode(errors="replace").decode() for text in cleaned)
+    return [redact(text) for text in texts if not BY_A_TOOL.match(text)]
+
+
+def _task(past: list[Screened], has_body: bool) -> Screened:
+    if has_body:
+        examples = "\n\n---\n\n".join(message[:EXAMPLE_CHARACTERS] for message in past[:EXAMPLES])
+        shape = "a short subject line, a blank line and a brief body"
+    else:
+        examples = "\n".join(message.partition("\n")[0] for message in past[:EXAMPLES])
+        shape = "one short line"
+    style = f"Earlier commits have these messages. Follow their style.\n\n{examples}\n\n"
+    task = f"Write the commit message for the diffs above. Answer with it alone: {shape}."
+    return redact(style + task if past else task)

@@ -1,0 +1,49 @@
+"""How deep new code goes in a file."""
+
+import re
+import textwrap
+
+from ..completion.shaping import CLOSES_BLOCK, OPENS_BLOCK, indent_unit
+from ..state.cursor import depth_of
+
+LEAD = re.compile(r"\s*(?:@|#|//|/\*|\*)")  # a decorator or a comment, which goes with a definition
+_RECEIVER = re.compile(r"\(\s*(?:&\s*)?(?:mut )?(?:self|cls)\b")
+
+
+def margin_of(line: str) -> str:
+    return line[: depth_of(line)]
+
+
+def reindented(code: str, margin: str) -> str:
+    return textwrap.indent(textwrap.dedent(code).strip("\n"), margin)
+
+
+def margin_at(lines: list[str], row: int, code: str) -> str:
+    """The indentation for `code` on the blank line `row`: that of its like in an open block."""
+    above = [line for line in reversed(lines[:row]) if line.strip()]
+    below = next((line for line in lines[row + 1 :] if line.strip()), "")
+    if not above:
+        return ""
+    if OPENS_BLOCK.search(above[0]):
+        is_inside = depth_of(below) > depth_of(above[0])
+        return margin_of(below) if is_inside else margin_of(above[0]) + indent_unit(lines)
+    least = depth_of(below) + bool(CLOSES_BLOCK.match(below))
+    open_blocks = [above[0]]  # the last line at each depth that the code could have
+    for line in above:
+        if least <= depth_of(line) < depth_of(open_blocks[-1]) and not CLOSES_BLOCK.match(line):
+            open_blocks.append(line)
+    head = next((line for line in code.split("\n") if line.strip() and not LEAD.match(line)), "")
+    if OPENS_BLOCK.search(head) or head.rstrip().endswith("("):
+        for line in open_blocks:
+            if _kind(line) == _kind(head):
+                return margin_of(line)
+        if _kind(head)[0] in ("def", "class"):
+            return margin_of(open_blocks[-1])
+    # A statement goes on from the line above, unless a blank line parts them.
+    return margin_of(open_blocks[0 if lines[row - 1].strip() else -1])
+
+
+def _kind(line: str) -> tuple[str, bool]:
+    """A line's first word, and whether it begins a method."""
+    words = [word for word in re.findall(r"\w+", line) if word != "async"]
+    return next(iter(words), ""), bool(_RECEIVER.search(line))
