@@ -44,6 +44,8 @@ class Feedback:
         if not (proposal := self._offer) or then == self._editing:
             return
         self._offer = None
+        if not any(example.first in edits for example in proposal.examples):
+            return  # Its cause was undone, which says nothing against it.
         file, row = project.file(proposal.file.path), proposal.row
         wanted = [*proposal.new, *proposal.file.lines[row + len(proposal.old) :][:2]]
         if not file or file.lines[row : row + len(wanted)] != wanted:

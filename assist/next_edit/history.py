@@ -50,6 +50,9 @@ def standing(edits: Iterable[Edit]) -> tuple[list[Edit], list[Edit]]:
     for index, edit in enumerate(edits):
         inverse = latest.pop((edit.uri, edit.after, edit.before), None)
         if inverse is None:
+            same = latest.get((edit.uri, edit.before, edit.after))
+            if same is not None and kept[same] == edit and edit.before and edit.after:
+                del kept[same]  # A reload took it back, and it has been made again.
             kept[index], latest[edit.uri, edit.before, edit.after] = edit, index
         else:
             undone.append(kept.pop(inverse))

@@ -37,6 +37,16 @@ def test_an_undone_proposal_drops_its_pattern(daemon, root):
     assert person.proposals() == []
 
 
+def test_a_rename_that_is_undone_and_made_again_is_followed_up(daemon, root):
+    person = Person(daemon, root, f"{RENAME}--- a.py\nx = 1\n").types("a.py", "1", "2")
+    for _ in range(3):
+        assert person.types("prompts.py", "show_choices", "verbose").proposals()
+        person.splice(
+            "prompts.py", 0, len(person.texts["prompts.py"]), person.original["prompts.py"]
+        )
+        assert person.proposals() == []
+
+
 def test_it_never_offers_to_undo_an_edit(daemon, root):
     person = Person(daemon, root, "--- a.py\nrun(fast, 1)\nrun(slow, 2)\nrun(fast, 3)\n")
     person.types("a.py", "fast, 1", "slow, 1").types("a.py", "slow, 2", "fast, 2")
@@ -60,6 +70,7 @@ def test_an_edit_that_a_checkout_took_back_teaches_nothing(daemon, root):
     (root / "prompts.py").write_text(text := person.original["prompts.py"] + "# elsewhere\n")
     person.splice("prompts.py", 0, len(person.texts["prompts.py"]), text)
     assert person.proposals() == []
+    assert person.types("prompts.py", "show_choices", "verbose").proposals()
 
 
 @pytest.mark.parametrize(
