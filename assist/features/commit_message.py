@@ -14,11 +14,12 @@ from ..models.tiers import Route
 from ..retrieval import context
 from ..retrieval.context import Offer
 from ..retrieval.diffs import diff_item
-from ..retrieval.items import Item
+from ..retrieval.items import Item, sized, total
 from ..retrieval.packer import Packer
 from ..state.workspace import Workspace
 from .pipeline import Answer, AnswerStream, Pipeline, prompt
 
+TASK = "Write the commit message for the diffs above, in the style of any earlier ones."
 LOOKED_AT, EXAMPLES, EXAMPLE_CHARACTERS = 30, 8, 300
 TRAILERS = re.compile(r"(?mi)^[\w-]+-(?:by|id):.*\n?")
 PULL_REQUEST = re.compile(r"(?m) \(#\d+\)$")  # A forge adds it, and a model would invent one.
@@ -38,15 +39,18 @@ async def commit_message(
     past = await asyncio.to_thread(_last_messages, workspace.root)
     has_body = 2 * sum("\n" in message for message in past) > len(past)
     exchange = await pipeline.open(Route("warm", "it is a commit message"), [workspace], stream)
-    backend, task = exchange.backend, _task(past, has_body)
-    budget = exchange.budget() - PROMPT_TOKENS - sum(await backend.count([task]))
+    backend = exchange.backend
+    style = await sized(_style(past, has_body), backend.count)
+    budget = exchange.budget() - PROMPT_TOKENS - total(style)
     asked = [diff_item(change) for change in changes]
     asked += [Item("buffer", "Changed, but not shown.", path, asked=True) for path in skipped]
     rules, _ = await packer.standing(workspace, "commit message")
     offer = Offer(rules, replace(backend.stable(workspace), files=()), asked)
     pack = await context.assemble(offer, budget, backend.count)
     stream.warn(*pack.warnings)
-    await exchange.ask(prompt(pack, task), limit)
+    pack = replace(pack, body=style + pack.body)  # A small model copies what it has read last.
+    shape = "a short subject line, a blank line and a brief body" if has_body else "one short line"
+    await exchange.ask(prompt(pack, f"{TASK} Answer with it alone: {shape}."), limit)
     message = PREAMBLE.sub("", stream.text).partition("\n```")[0].strip()
     subject, _, body = TRAILERS.sub("", message).partition("\n")
     if not (subject := re.sub(r"""^(["'`*]+)(.*)\1$""", r"\2", subject.strip())):
@@ -66,13 +70,11 @@ def _last_messages(root: Path) -> list[Screened]:
     return [redact(text) for text in texts if not BY_A_TOOL.match(text)]
 
 
-def _task(past: list[Screened], has_body: bool) -> Screened:
+def _style(past: list[Screened], has_body: bool) -> list[Item]:
     if has_body:
         examples = "\n\n---\n\n".join(message[:EXAMPLE_CHARACTERS] for message in past[:EXAMPLES])
-        shape = "a short subject line, a blank line and a brief body"
     else:
         examples = "\n".join(message.partition("\n")[0] for message in past[:EXAMPLES])
-        shape = "one short line"
-    style = f"Earlier commits have these messages. Follow their style.\n\n{examples}\n\n"
-    task = f"Write the commit message for the diffs above. Answer with it alone: {shape}."
-    return redact(style + task if past else task)
+    return (
+        [Item("note", examples, title="Earlier commit messages, for their style")] if past else []
+    )

@@ -53,7 +53,7 @@ SMALL_TALK = frozenset(
 POINTING = frozenset(
     terms(
         "any block bug change class code describe file fix function happen help here improve line "
-        "method part review s selected selection snippet step understand walk work wrong"
+        "method part return review s selected selection snippet step understand walk work wrong"
     )
 )
 DEICTIC = re.compile(r"\b(this|these|here)\b", re.IGNORECASE)

@@ -5,6 +5,7 @@ import re
 import subprocess
 import tempfile
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -37,7 +38,9 @@ def run(folder: Path, *arguments: str) -> str:
 def cases(clone: Path) -> Iterator[Case]:
     """Commits that rewrite a function's head in one file, and a call of it in another."""
     for commit in git.ordinary_commits(clone, COMMITS):
-        sizes = git.changed_lines(clone, commit)
+        sizes = {}
+        with suppress(git.GitError):  # A partial clone may lack the commit's files.
+            sizes = git.changed_lines(clone, commit)
         if not 2 <= len(sizes) <= MAX_FILES or sum(sizes.values()) > MAX_LINES:
             continue
         patch, gone = run(clone, "show", "-U0", "--no-renames", "--format=", commit), {}
@@ -58,7 +61,7 @@ def shown(clone: Path, count: int, daemon: Daemon, endpoint: MockEndpoint) -> li
     with tempfile.TemporaryDirectory() as scratch:
         for case in islice(cases(clone), count):
             git.check_out_parent(clone, case.commit, copy := Path(scratch, clone.name))
-            run(copy, "restore", f"--source={case.commit}", "--", ".", f":!{case.caller}")
+            run(copy, "restore", f"--source={case.commit}", "--", ".", f":(exclude){case.caller}")
             endpoint.reset()
             daemon.editor(copy).request("warmline/review")
             daemon.close_editors()
