@@ -51,8 +51,13 @@ $(VSCODE)/warmline.vsix: $(PACKAGES) $(wildcard $(addprefix $(VSCODE)/,\
 dist: install vsix
 	$(BIN)/python -m build
 
-# Neovim, VS Code and llama-server, for the editor tests and the benchmarks.
-tools: .tools/.installed .tools/code/.installed
+# Neovim, Helix, VS Code and llama-server, for the editor tests and the benchmarks.
+tools: .tools/.installed .tools/code/.installed .tools/helix/.installed
+
+.tools/helix/.installed: | .tools/.installed
+	micromamba create --yes --quiet --prefix ./.tools/helix --override-channels \
+		--channel conda-forge helix
+	touch $@
 
 .tools/code/.installed: | .tools/.installed
 	micromamba create --yes --quiet --prefix ./.tools/code --override-channels \

@@ -88,7 +88,8 @@ class Window:
         self.keys.press("F1")
         self.page.locator(".quick-input-box input").fill(f"{name}:{line}")
         self.pick(name.rpartition("/")[2]).click()
-        expect(self.page.locator(".tab.active")).to_contain_text(name.rpartition("/")[2])
+        tab = self.page.locator(".editor-group-container.active .tab.active")
+        expect(tab).to_contain_text(name.rpartition("/")[2])
         expect(self.page.locator('[id="status.editor.selection"]')).to_contain_text(f"Ln {line},")
 
     def ask(self, question: str, command: str = "Warmline: Ask") -> None:

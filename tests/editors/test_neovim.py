@@ -12,7 +12,7 @@ import pytest
 from bench.drivers.harness import WARMLINE
 from bench.drivers.neovim import SETUP, neovim
 from editing import RENAME, renamed
-from support import BLOCK, BLOCKS, SOURCE, VERBS, eventually, require, write
+from support import BLOCK, BLOCKS, SOURCE, VERBS, commit, eventually, require, write
 
 LINE = "total = compute_grand_total(rows)"
 FIXTURE = (
@@ -22,7 +22,10 @@ FIXTURE = (
 GHOST = """local marks = vim.api.nvim_buf_get_extmarks(0, -1, 0, -1, {details = true})
     return vim.tbl_get(marks, #marks, 4, 'virt_text', 1, 1) or ''"""
 MARKS = "return vim.inspect(vim.api.nvim_buf_get_extmarks(0, -1, 0, -1, {details = true}))"
-QUIET = "vim.notify = function(text) vim.g.told = (vim.g.told or '') .. text end\n"
+QUIET = """local builtin = vim.notify
+    vim.notify = function(text) vim.g.told = (vim.g.told or '') .. text end
+"""
+CHOOSE = "vim.ui.select = function(items, _, choose) choose(items[math.min(#items, %d)]) end"
 
 
 @pytest.fixture
@@ -186,7 +189,7 @@ def test_search_context_edit_memory_status_and_help(start, remote):
     nvim.input("<CR>")
     assert holds(nvim, "import os\n\n\ndef")[-1] == "    return order.cents"
 
-    nvim.exec_lua("vim.ui.select = function(items, _, choose) choose(items[1]) end")
+    nvim.exec_lua(CHOOSE % 1)
     nvim.command("Warmline forget")
     told(nvim, "forgotten")
     nvim.command("Warmline status")
@@ -197,16 +200,121 @@ def test_search_context_edit_memory_status_and_help(start, remote):
     holds(nvim, "OK socket")
 
 
+def test_a_mention_is_completed_a_block_applied_and_the_conversation_kept(start, remote, root):
+    daemon, endpoint = remote
+    write(root, "".join(f"--- lib/m{i}.py\nx = {i}\n" for i in range(6)))
+    nvim = connected(start(daemon, file="billing.py"))
+    nvim.exec_lua(
+        "vim.diagnostic.set(1, 0, {{ lnum = 4, col = 0, message = 'No amount' }})".replace(
+            "(1,", "(vim.api.nvim_create_namespace('x'),"
+        )
+    )
+    endpoint.replies += [
+        "So:\n```python\ndef refund_order(order):\n    return 0\n```",
+        (400, {}, "No."),
+        None,
+    ]
+    nvim.input(":Warmline chat Fix @problems in @lib/ @none @bil")
+    eventually(lambda: nvim.funcs.wildmenumode())
+    nvim.input("<Tab><CR>")
+    lines = holds(nvim, "more; context:")
+    assert "billing.py:5: No amount" in endpoint.prompt()
+    assert endpoint.prompt().endswith("@none @billing.py")
+    assert nvim.funcs.foldclosed(len(lines) - 2) > lines.index("Sources:") + 5
+    assert nvim.options["wildmode"] == "full"
+    nvim.input("ga")
+    holds(nvim, "+    return 0")
+    nvim.input("<CR>")
+    eventually(lambda: nvim.buffers[1][-1] == "    return 0")
+    nvim.input(":Warmline chat<CR>Fails @lib/m")
+    eventually(lambda: nvim.funcs.wildmenumode())
+    nvim.input("3")
+    eventually(lambda: nvim.funcs.getcmdline() == "Fails @lib/m3" and nvim.funcs.wildmenumode())
+    nvim.input("<Tab><CR>")
+    holds(nvim, "(failed: ")
+    assert endpoint.requests[-1]["messages"][-1]["content"].endswith("Fails @lib/m3.py")
+    nvim.command("Warmline chat Hangs")
+    eventually(lambda: len(endpoint.requests) == 3)
+    nvim.command("wincmd p | Warmline stop")
+
+    nvim.exec_lua(CHOOSE % 1)
+    eventually(
+        lambda: (
+            len(
+                daemon.editor(root).request("warmline/conversation/list")["conversations"][0][
+                    "turns"
+                ]
+            )
+            == 3
+        )
+    )
+    nvim.command("Warmline history")
+    reopened = holds(nvim, "(stopped)")
+    assert reopened[: len(lines) - 1] == lines[:-1]
+    assert any("(failed: " in line for line in reopened)
+    nvim.exec_lua(CHOOSE % 2)
+    nvim.command("Warmline prune 0")
+    told(nvim, "Deleted")
+    assert len(nvim.windows) == 1
+
+
+def test_an_edit_is_refined_and_a_late_one_takes_no_focus(start, remote, root):
+    daemon, endpoint = remote
+    nvim = connected(start(daemon, file="billing.py"))
+    nvim.exec_lua("vim.api.nvim_echo = function(chunks) vim.g.echoed = chunks[1][1] end")
+    endpoint.replies += ["return order.cents", "return -order.cents"]
+    nvim.command("5Warmline edit use cents")
+    holds(nvim, "+    return order.cents")
+    assert nvim.vars["echoed"] == ""
+    nvim.input("rnegate it<CR>")
+    holds(nvim, "+    return -order.cents")
+    assert "return order.cents\n```" in endpoint.prompt()
+    nvim.input("<CR>")
+    holds(nvim, "import os\n\n\ndef refund_order(order):\n    return -order.cents")
+    endpoint.replies.append("return 0")
+    nvim.exec_lua("vim.cmd('5Warmline edit zero') vim.cmd('normal! gg$')")
+    eventually(lambda: len(nvim.windows) == 2)
+    assert nvim.current.buffer.name.endswith("billing.py")
+
+
+def test_a_review_and_a_disabled_language(start, remote, root):
+    daemon, endpoint = remote
+    (root / ".git/HEAD").unlink()
+    commit(root)
+    write(root, "--- new.py\nx = 1\n")
+    nvim = connected(
+        start(
+            daemon,
+            "require('warmline').setup({ settings = { disabled_languages = { 'python' } } })",
+        )
+    )
+    eventually(
+        lambda: "off for this file" in nvim.exec_lua("return require('warmline').statusline()")
+    )
+    nvim.command("Warmline status")
+    told(nvim, "python is in disabled_languages")
+    nvim.command("Warmline review")
+    holds(nvim, "Fine.")
+    assert "+x = 1" in endpoint.prompt()
+    nvim.command("Warmline review --staged")
+    holds(nvim, "no staged change")
+
+
 def test_a_missing_program_is_explained(start, daemon):
     nvim = start(daemon, "require('warmline').setup({ cmd = { 'no-such-warmline', 'lsp' } })")
     told(nvim, "Cannot find `no-such-warmline`. Install it")
 
 
-def test_it_asks_before_a_download(start, own_daemon, hub, tmp_path):
+def test_it_asks_before_a_download_without_taking_the_keyboard(start, own_daemon, hub, tmp_path):
     daemon = own_daemon("qwen-0.5b", WARMLINE_MODELS=str(tmp_path / "models"), HF_ENDPOINT=hub.url)
-    choose = "vim.ui.select = function(items, o, f) vim.notify(o.prompt) f(items[1]) end\n"
-    nvim = start(daemon, choose + SETUP)
-    told(nvim, "531 MB. Download it")
+    nvim = start(daemon, f"vim.notify = builtin {SETUP}")
+    eventually(lambda: len(nvim.windows) == 2)
+    assert "531 MB. Download it" in nvim.windows[1].buffer[0]
+    nvim.input("i1<Esc>")
+    assert holds(nvim, "1") == ["1"]
+    assert not [path for path in hub.asked if "Qwen" in path]
+    nvim.exec_lua(CHOOSE % 1)
+    nvim.command("Warmline download")
     eventually(lambda: any("Qwen" in path for path in hub.asked))
 
 

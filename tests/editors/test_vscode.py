@@ -12,12 +12,12 @@ from contextlib import ExitStack
 import pytest
 from playwright.sync_api import expect
 
+from bench.drivers.endpoint import MockEndpoint
 from bench.drivers.harness import WARMLINE, Daemon
 from bench.drivers.neovim import neovim
 from bench.drivers.vscode import vscode
 from editing import RENAME, renamed
-from mock_endpoint import MockEndpoint
-from support import BLOCK, BLOCKS, SOURCE, VERBS, eventually, require, write
+from support import BLOCK, BLOCKS, SOURCE, VERBS, commit, eventually, git, require, write
 
 LINE = "total = compute_grand_total(rows)"
 FIXTURE = (
@@ -25,6 +25,7 @@ FIXTURE = (
     "def refund_order(order):\n    return order.amount\n--- shop/sums.py\n"
     + f"{LINE}\n" * 4
     + "--- birds/puffin.py\ndef dive_for_sandeels():\n    pass\n"
+    + "--- birds/bad.json\n{ oops\n"
     + "--- birds/a.ts\nexport function preen() {}\n"
     + "--- birds/uses.ts\nimport { preen } from './a';\npreen();\npreen();\n"
     + '--- shop/.vscode/settings.json\n{"warmline.path": "/bin/false"}\n'
@@ -62,7 +63,7 @@ def window(daemon, folder, tmp_path_factory):
 @pytest.fixture
 def endpoint(daemon):
     with MockEndpoint() as endpoint:
-        daemon.configure({"hot.url": endpoint.url})
+        daemon.configure({"hot.url": endpoint.url, "warm.url": endpoint.url})
         daemon.editor(passive=True).close()  # a new connection has the settings read at once
         yield endpoint
     daemon.configure({})
@@ -309,16 +310,68 @@ def test_an_answer_is_text_and_can_be_inserted_copied_stopped_and_found_again(
     expect(chat.locator("textarea")).to_be_focused()
     window.page.get_by_role("button", name="Chat History").click()
     window.pick("<b>Price</b> it").click()
-    expect(chat.locator(".answer")).to_contain_text("price = '$1'")
+    expect(chat.locator(".answer").first).to_contain_text("price = '$1'")
+    expect(chat.get_by_text("Stopped.")).to_be_visible()
+    expect(chat.get_by_text("Context:").first).to_be_visible()
+    expect(chat.locator("textarea")).to_be_focused()
+
+    window.page.get_by_role("button", name="Chat History").click()
+    expect(window.page.locator(".quick-input-title")).to_contain_text("kB")
+    window.page.locator(".quick-input-box input").fill("no such question")
+    expect(window.picks).to_have_count(0)
+    window.keys.press("Enter")
+    window.page.locator(".quick-input-box input").fill("Price")
+    window.pick("Price").hover()
+    expect(chat.locator("article")).to_have_count(2)
+    window.pick("Price").get_by_role("button", name="Delete").click()
+    window.page.locator(".monaco-dialog-box").get_by_role("button", name="Delete").click()
+    expect(chat.locator("article")).to_have_count(0)
 
 
-def test_search_covers_every_root(window):
+def test_mentions_links_tables_applying_and_escape(window, endpoint, folder):
+    table = "| Algorithm | Complexity | Stability | Remarks |\n|-|-|-|-|\n"
+    table += "| Quicksort | logarithmic | no | x |"
+    block = "```python\ndef dive_for_sandeels():\n    return 7\n```"
+    endpoint.replies += [
+        f"See [it](billing.py#L4), [web](https://example.org).\n\n{table}\n\n{block}",
+        None,
+    ]
+    window.open("bad.json")
+    expect(window.page.locator(".squiggly-error").first).to_be_visible()
+    window.ask("", "Warmline: New Chat")
+    chat = window.chat
+    window.keys.type("Fix @problems and @puf")
+    expect(chat.get_by_role("option").first).to_contain_text("puffin.py")
+    window.keys.press("Enter")
+    window.keys.press("Enter")
+    expect(chat.get_by_role("link")).to_have_text(["it", "web"])
+    assert "bad.json:1: " in endpoint.prompt()
+    assert endpoint.prompt().endswith("Fix @problems and @puffin.py ")
+    heights = {chat.locator(cell).first.bounding_box()["height"] for cell in ("th", "td", ".path")}
+    assert max(heights) < 30
+    chat.get_by_role("button", name="Apply").click()
+    expect(window.page.locator(".monaco-diff-editor .editor.modified")).to_contain_text("return 7")
+    window.keys.press("Control+Enter")
+    expect(window.page.locator(".tab").filter(has_text="applies")).to_have_count(0)
+    expect(window.page.locator(".tab.dirty").filter(has_text="puffin.py")).to_be_visible()
+    all_saved(window, folder, {"birds/puffin.py": "def dive_for_sandeels():\n    return 7\n"})
+    window.ask("Hangs")
+    chat.get_by_role("link", name="it").click()
+    expect(window.page.locator(".tab.active")).to_contain_text("billing.py")
+    eventually(lambda: len(endpoint.requests) == 2)
+    window.keys.press("Escape")
+    expect(chat.get_by_text("Stopped.")).to_be_visible()
+    window.command("View: Close All Editors")
+
+
+def test_search_covers_every_root_and_enter_waits_for_the_new_hits(window):
     window.command("Warmline: Search")
     expect(window.page.locator(".quick-input-title")).to_contain_text("search by words")
     window.keys.type("dive sandeels")
     expect(window.picks.first).to_contain_text("dive_for_sandeels")
+    window.page.locator(".quick-input-box input").fill("refund_order")
     window.keys.press("Enter")
-    expect(window.page.locator(".tab.active")).to_contain_text("puffin.py")
+    expect(window.page.locator(".tab.active")).to_contain_text("billing.py")
 
 
 def test_a_hit_opens_at_its_match_and_a_notebook_at_its_cell(window, daemon, folder):
@@ -343,13 +396,26 @@ def test_a_hit_opens_at_its_match_and_a_notebook_at_its_cell(window, daemon, fol
     window.command("View: Close All Editors")
 
 
-def test_an_edit_is_shown_as_a_diff_and_then_applied(window, endpoint, folder):
-    endpoint.replies.append("```python\nreturn order.cents\n```")
+def test_an_edit_is_shown_refined_and_applied_unless_its_tab_is_closed(window, endpoint, folder):
+    def rewrite(command, code):
+        endpoint.replies.append(f"```python\nreturn {code}\n```")
+        window.command(f"Warmline: {command}")
+        window.page.get_by_text("should change?").wait_for()
+        window.keys.type("change it\n")
+        expect(window.page.locator(".monaco-diff-editor .editor.modified")).to_contain_text(code)
+
     window.open("billing.py", 5)
-    window.command("Warmline: Edit Selection")
-    window.page.get_by_text("What should change?").wait_for()
-    window.keys.type("use cents\n")
-    expect(window.page.locator(".monaco-diff-editor .editor.modified")).to_contain_text("cents")
+    rewrite("Edit Selection", "unwanted")
+    window.page.locator(".tab.active").click(button="middle")
+    window.keys.press("F1")
+    window.page.locator(".quick-input-box input").fill(">Warmline: Edit")
+    expect(window.pick("Edit Selection")).to_be_visible()
+    expect(window.pick("Apply Edit")).to_have_count(0)
+    window.keys.press("Escape")
+    window.open("billing.py", 5)
+    rewrite("Edit Selection", "order.pence")
+    rewrite("Refine Edit", "order.cents")
+    assert "order.pence" in endpoint.prompt()
     window.keys.press("Control+Enter")
     expect(window.page.locator(".tab.active.dirty")).to_have_text("billing.py")
     assert saved(window, folder / "shop/billing.py").endswith("    return order.cents\n")
@@ -365,10 +431,17 @@ def test_a_note_is_remembered_listed_and_forgotten(window, daemon, folder):
     window.keys.type("Refunds take a day.\n")
     window.pick("Note").click()
     assert eventually(notes)[0]["text"] == "Refunds take a day."
+    long = "sums.py " + "has many words, " * 20 + "and an end."
+    daemon.editor(folder / "shop").request("warmline/memory/add", kind="note", text=long)
+    (folder / "shop/sums.py").write_text(f"{LINE}\n" * 5)
     window.command("Warmline: List or Forget")
+    window.pick("stale note: sums.py").hover()
+    window.pick("stale note: sums.py").get_by_role("button", name="Read All").click()
+    expect(dialog := window.page.locator(".monaco-dialog-box")).to_contain_text(long)
+    dialog.get_by_role("button", name="OK").click()
     window.pick("Refunds take a day.").click()
     window.page.get_by_role("button", name="OK", exact=True).click()
-    eventually(lambda: not notes())
+    eventually(lambda: len(notes()) == 1)
 
 
 def test_both_editors_share_a_daemon_and_both_recover_from_its_death(
@@ -395,7 +468,10 @@ def test_both_editors_share_a_daemon_and_both_recover_from_its_death(
 
 
 def test_settings_apply_at_once_and_a_missing_program_is_explained(window):
-    window.configure({"warmline.eagerness": 7})
+    window.open("billing.py")
+    window.configure({"warmline.eagerness": 7, "warmline.disabled_languages": ["python"]})
+    expect(window.status).to_contain_text("off for this file")
+    expect(window.status).to_have_attribute("aria-label", re.compile("python is in disabled_l"))
     expect(window.toasts).to_contain_text("'eagerness' must be a number from 0 to 1")
     window.configure({"warmline.path": "no-such-warmline"}, "Remote")
     expect(window.toasts).to_contain_text("Install it with")
@@ -429,6 +505,26 @@ def test_it_asks_before_a_download_and_reports_the_language_servers_definitions(
     window.configure({}, "Remote")
     observer = other.editor(passive=True)
     eventually(lambda: observer.status()["clients"] == 1)
+
+
+def test_source_control_and_a_pause_that_outlasts_a_reload(window, endpoint, root):
+    commit(root, "--- a.py\nx = 1\n")
+    write(root, "--- a.py\nx = 2\n")
+    git(root, "add", ".")
+    window.configure({"git.enabled": True})
+    window.load(root)
+    window.command("Warmline: Pause or Resume")
+    expect(window.status).to_contain_text("paused")
+    endpoint.replies += ["Raise x", "It looks fine."]
+    window.command("Focus on Changes View")
+    window.page.locator(".scm-editor").hover()
+    window.page.get_by_role("button", name="Write a Commit Message").click()
+    expect(window.page.locator(".scm-editor")).to_contain_text("Raise x")
+    window.command("Warmline: Review Staged Changes")
+    expect(window.chat.locator(".answer")).to_contain_text("It looks fine.")
+    assert "+x = 2" in endpoint.prompt()
+    window.load(root)
+    expect(window.status).to_contain_text("paused")
 
 
 def test_an_untrusted_folder_is_not_indexed_until_it_is_trusted(window, daemon, tmp_path):

@@ -1,13 +1,17 @@
 // The chat view's state. The page itself only draws it.
 import { randomBytes } from 'node:crypto';
 import * as vscode from 'vscode';
-import { type Daemon, place } from './daemon';
-import type { Answer, Conversation } from './protocol';
+import type { WorkspaceEdit } from 'vscode-languageclient/node';
+import { type Daemon, isServed, place } from './daemon';
+import type { Answer, Conversation, Mention } from './protocol';
+import type { Rewriter } from './rewrite';
 import { reveal } from './search';
-import { oneLine, reason, warn } from './text';
+import { reason, warn } from './text';
 import type { FromView, ToView, Turn } from './view/messages';
 
 export const VIEW = 'warmline.chat';
+const MAX_PROBLEMS = 200;
+const MAX_MESSAGE = 1000;
 
 const newId = () => randomBytes(4).toString('hex');
 
@@ -19,6 +23,7 @@ export class Chat implements vscode.WebviewViewProvider {
 
   constructor(
     private readonly daemon: Daemon,
+    private readonly rewriter: Rewriter,
     private readonly folder: vscode.Uri,
   ) {
     daemon.deltas.event(({ conversation, text }) => {
@@ -26,6 +31,11 @@ export class Chat implements vscode.WebviewViewProvider {
       if (this.asking && turn && conversation === this.conversation) {
         turn.text += text;
         this.post({ kind: 'delta', text });
+      }
+    });
+    daemon.progress.event(({ conversation, text }) => {
+      if (this.asking && conversation === this.conversation) {
+        this.post({ kind: 'progress', text });
       }
     });
   }
@@ -47,71 +57,106 @@ export class Chat implements vscode.WebviewViewProvider {
   }
 
   async open(past?: Conversation): Promise<void> {
-    this.stop();
-    this.conversation = past?.conversation ?? newId();
-    this.turns = past?.turns.map(({ message, text }) => ({ question: message, text })) ?? [];
-    this.draw();
+    this.load(past);
     await this.show();
   }
 
-  async history(): Promise<void> {
-    type Listed = { conversations: Conversation[] };
-    const { conversations } = await this.daemon.request<Listed>('conversation/list', {});
-    const pick = vscode.window.createQuickPick<vscode.QuickPickItem & { past: Conversation }>();
-    pick.title = conversations.length
-      ? 'Warmline: conversations'
-      : 'Warmline: no conversations yet';
-    pick.items = conversations.map((past) => ({
-      label: oneLine(past.turns[0]?.message ?? ''),
-      description: past.turns.length > 1 ? `${past.turns.length} questions` : '',
-      buttons: [{ iconPath: new vscode.ThemeIcon('trash'), tooltip: 'Delete' }],
-      past,
+  /** Clears the view if it shows one of these conversations, which are being deleted. */
+  forget(names: string[]): void {
+    if (names.includes(this.conversation)) {
+      this.load();
+    }
+  }
+
+  async review(root: string | undefined, staged: boolean): Promise<void> {
+    await this.open();
+    await this.ask(`Review the ${staged ? 'staged ' : ''}changes.`, 'review', { root, staged });
+  }
+
+  stop(): void {
+    const turn = this.turns.at(-1);
+    if (this.asking && turn) {
+      turn.ending = 'stopped';
+      this.asking.cancel();
+      this.asking = undefined;
+      this.draw();
+    }
+  }
+
+  private load(past?: Conversation): void {
+    this.stop();
+    this.conversation = past?.conversation ?? newId();
+    this.turns = (past?.turns ?? []).map(({ message, text, ending, error, ...details }) => ({
+      question: message,
+      text,
+      ending,
+      error,
+      details,
     }));
-    pick.onDidTriggerItemButton(({ item }) =>
-      this.daemon.request('conversation/remove', { conversation: item.past.conversation }).then(
-        () => (pick.items = pick.items.filter((other) => other !== item)),
-        (error) => warn(reason(error)),
-      ),
-    );
-    pick.onDidAccept(() => {
-      pick.hide();
-      void this.open(pick.selectedItems[0]?.past);
-    });
-    pick.onDidHide(() => pick.dispose());
-    pick.show();
+    this.draw();
   }
 
   private async receive(message: FromView): Promise<void> {
+    const sources = ('turn' in message && this.turns[message.turn]?.details?.sources) || [];
     switch (message.kind) {
       case 'ready':
         return this.draw();
-      case 'ask':
-        return this.ask(message.text);
+      case 'ask': {
+        const more = message.text.includes('@problems') ? { problems: problems() } : {};
+        return this.ask(message.text, 'chat', {
+          message: message.text,
+          ...place(codeEditor()),
+          ...more,
+        });
+      }
+      case 'complete': {
+        const asked = this.daemon.request<{ mentions: Mention[] }>('mentions', {
+          prefix: message.text,
+        });
+        const { mentions } = await asked.catch(() => ({ mentions: [] }));
+        return this.post({ kind: 'mentions', prefix: message.text, mentions });
+      }
       case 'stop':
         return this.stop();
       case 'copy':
         return vscode.env.clipboard.writeText(message.text);
       case 'insert':
         return insert(message.text);
+      case 'apply': {
+        const params = { code: message.text, sources, ...place(codeEditor()) };
+        return this.rewriter.preview(await this.daemon.request<WorkspaceEdit>('apply', params));
+      }
+      case 'follow':
+        return follow(message.text);
       case 'open': {
-        const source = this.turns[message.turn]?.answer?.sources[message.source];
+        const source = sources[message.source];
         return source && reveal(source);
       }
     }
   }
 
-  private async ask(question: string): Promise<void> {
+  private async ask(question: string, method: string, fields: object): Promise<void> {
     this.stop();
     const turn: Turn = { question, text: '' };
+    const { conversation } = this;
     const asking = (this.asking = new vscode.CancellationTokenSource());
     this.turns.push(turn);
     this.draw();
-    const params = { message: question, conversation: this.conversation, ...place(codeEditor()) };
     try {
-      turn.answer = await this.daemon.request<Answer>('chat', params, asking.token);
-      turn.text = turn.answer.text;
+      const answer = await this.daemon.request<Answer>(
+        method,
+        { ...fields, conversation },
+        asking.token,
+      );
+      Object.assign(turn, {
+        text: answer.text,
+        details: answer,
+        ending: answer.complete ? 'whole' : 'cut off',
+      });
     } catch (error) {
-      turn.error = turn.stopped ? undefined : reason(error);
+      if (!turn.ending) {
+        Object.assign(turn, { ending: 'failed', error: reason(error) });
+      }
     }
     if (this.asking === asking) {
       this.asking = undefined;
@@ -119,17 +164,8 @@ export class Chat implements vscode.WebviewViewProvider {
     }
   }
 
-  private stop(): void {
-    const turn = this.turns.at(-1);
-    if (this.asking && turn) {
-      turn.stopped = true;
-      this.asking.cancel();
-      this.asking = undefined;
-      this.draw();
-    }
-  }
-
   private draw(): void {
+    void vscode.commands.executeCommand('setContext', 'warmline.answering', !!this.asking);
     this.post({ kind: 'turns', turns: this.turns, busy: this.asking !== undefined });
   }
 
@@ -139,7 +175,43 @@ export class Chat implements vscode.WebviewViewProvider {
 }
 
 function codeEditor(): vscode.TextEditor | undefined {
-  return vscode.window.activeTextEditor ?? vscode.window.visibleTextEditors[0];
+  const editors = [vscode.window.activeTextEditor, ...vscode.window.visibleTextEditors];
+  return editors.find((editor) => editor && isServed(editor.document));
+}
+
+/** Errors and warnings: those of the file in sight first, and then the gravest. */
+function problems(): object[] {
+  const here = codeEditor()?.document.uri.toString();
+  return vscode.languages
+    .getDiagnostics()
+    .flatMap(([uri, found]) => found.map((one) => ({ uri: uri.toString(), ...one })))
+    .filter(({ severity }) => severity <= vscode.DiagnosticSeverity.Warning)
+    .sort((a, b) => Number(b.uri === here) - Number(a.uri === here) || a.severity - b.severity)
+    .slice(0, MAX_PROBLEMS)
+    .map(({ uri, range, message }) => ({
+      uri,
+      line: range.start.line,
+      message: message.slice(0, MAX_MESSAGE),
+    }));
+}
+
+/** A link of an answer. VS Code asks before it opens a site that the user has not trusted. */
+async function follow(link: string): Promise<void> {
+  if (/^https?:/i.test(link)) {
+    await vscode.env.openExternal(vscode.Uri.parse(link));
+    return;
+  }
+  const [, path = '', line = '1'] =
+    /^(.*?)(?:[:#]L?(\d+).*|#.*)?$/s.exec(decodeURIComponent(link)) ?? [];
+  for (const folder of vscode.workspace.workspaceFolders ?? []) {
+    const uri = vscode.Uri.joinPath(folder.uri, path);
+    const exists = () => vscode.workspace.fs.stat(uri).then(Boolean, () => false);
+    if (vscode.workspace.getWorkspaceFolder(uri) && (await exists())) {
+      const row = Math.max(0, Number(line) - 1);
+      return reveal({ uri: uri.toString(), path, startLine: row, endLine: row });
+    }
+  }
+  throw new Error(`There is no file ${path} in this workspace.`);
 }
 
 async function insert(text: string): Promise<void> {
@@ -167,8 +239,9 @@ function page(view: vscode.Webview, folder: vscode.Uri): string {
       </head>
       <body>
         <main role="log" aria-label="Conversation"></main>
+        <ul id="mentions" role="listbox" aria-label="Mentions" hidden></ul>
         <form>
-          <textarea aria-label="Question" placeholder="Ask about your code" rows="2"></textarea>
+          <textarea aria-label="Question" aria-controls="mentions" placeholder="Ask about your code" rows="2"></textarea>
           <button type="submit">Send</button>
         </form>
         <script nonce="${nonce}" src="${link('out/view.js')}"></script>

@@ -3,7 +3,7 @@ import { homedir } from 'node:os';
 import * as vscode from 'vscode';
 import * as lsp from 'vscode-languageclient/node';
 import { findProgram, INSTALL } from './program';
-import type { Delta, State } from './protocol';
+import type { Delta, DocumentState, State } from './protocol';
 import { reason, warn } from './text';
 
 const DOCUMENTS = [{ scheme: 'file' }, { scheme: 'untitled' }, { scheme: 'vscode-notebook-cell' }];
@@ -21,6 +21,8 @@ export class Daemon {
   readonly output = vscode.window.createOutputChannel('Warmline', { log: true });
   readonly states = new vscode.EventEmitter<State>();
   readonly deltas = new vscode.EventEmitter<Delta>();
+  readonly progress = new vscode.EventEmitter<Delta>();
+  readonly documents = new vscode.EventEmitter<DocumentState>();
   readonly growths = new vscode.EventEmitter<void>();
   private client?: Client;
   private starting = Promise.resolve();
@@ -82,6 +84,10 @@ export class Daemon {
     );
     client.onNotification('warmline/didChangeState', (state: State) => this.states.fire(state));
     client.onNotification('warmline/chatDelta', (delta: Delta) => this.deltas.fire(delta));
+    client.onNotification('warmline/chatProgress', (told: Delta) => this.progress.fire(told));
+    client.onNotification('warmline/didChangeDocumentState', (told: DocumentState) =>
+      this.documents.fire(told),
+    );
     client.onNotification('warmline/didGrowCompletion', () => this.growths.fire());
     client.onNotification(lsp.ShowMessageNotification.type, ({ message }) => warn(message));
     try {
@@ -138,6 +144,22 @@ export function place(editor: vscode.TextEditor | undefined): object {
   const { line, character } = editor.selection.active;
   const textDocument = { uri: editor.document.uri.toString() };
   return { textDocument, position: { line, character }, range: toRange(editor.selection) };
+}
+
+/** The folder of the file being edited, or else the one that the user picks. */
+export async function currentRoot(): Promise<string | undefined> {
+  if (!vscode.workspace.isTrusted) {
+    return undefined;
+  }
+  const file = vscode.window.activeTextEditor?.document.uri;
+  let folder = file && vscode.workspace.getWorkspaceFolder(file);
+  if (!folder && (vscode.workspace.workspaceFolders?.length ?? 0) > 1) {
+    folder = await vscode.window.showWorkspaceFolderPick();
+    if (!folder) {
+      throw new vscode.CancellationError();
+    }
+  }
+  return folder?.uri.toString();
 }
 
 /** Only those that the user has set, so that VS Code's defaults do not hide config.toml. */

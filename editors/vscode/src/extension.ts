@@ -4,32 +4,40 @@ import { Chat, VIEW } from './chat';
 import { Daemon } from './daemon';
 import { reportFocus } from './focus';
 import { Ghost } from './ghost';
+import { history, prune } from './history';
 import { listOrForget, remember } from './memory';
 import { NextEdit } from './nextEdit';
 import { previewActions, Rewriter, SCHEME } from './rewrite';
 import { search } from './search';
+import { rootOf, writeCommitMessage } from './sourceControl';
 import { StatusBar } from './status';
 import { reason, warn } from './text';
 
 let running: Daemon | undefined;
 
 export function activate(context: vscode.ExtensionContext): void {
-  const ghost = new Ghost();
+  const ghost = new Ghost(context.workspaceState);
   const daemon = (running = new Daemon(context.extensionPath, {
     provideInlineCompletionItems: ghost.provide,
     provideCodeActions: previewActions,
   }));
   const bar = new StatusBar(daemon, ghost);
-  const chat = new Chat(daemon, context.extensionUri);
   const rewriter = new Rewriter(daemon);
+  const chat = new Chat(daemon, rewriter, context.extensionUri);
   const nextEdit = new NextEdit(daemon, ghost, rewriter);
   const commands: Record<string, (argument: unknown) => unknown> = {
     ask: () => chat.show(),
     newChat: () => chat.open(),
-    history: () => chat.history(),
+    stop: () => chat.stop(),
+    history: () => history(daemon, chat),
+    pruneHistory: () => prune(daemon, chat),
+    review: async (given) => chat.review(await rootOf(given), false),
+    reviewStaged: async (given) => chat.review(await rootOf(given), true),
+    commitMessage: (given) => writeCommitMessage(daemon, given),
     search: () => search(daemon),
     rewrite: (given) => rewriter.rewrite(typeof given === 'string' ? given : undefined),
     applyRewrite: () => rewriter.apply(),
+    refineRewrite: () => rewriter.refine(),
     discardRewrite: () => rewriter.discard(),
     nextEdit: () => nextEdit.advance(),
     dismissNextEdit: () => nextEdit.dismiss(),
@@ -44,6 +52,7 @@ export function activate(context: vscode.ExtensionContext): void {
   context.subscriptions.push(
     bar,
     nextEdit,
+    rewriter,
     daemon.output,
     daemon.growths.event(() => ghost.grow()),
     reportFocus(daemon, ghost),

@@ -7,12 +7,16 @@ type Provide = vscode.InlineCompletionItemProvider['provideInlineCompletionItems
 
 export class Ghost {
   readonly changes = new vscode.EventEmitter<void>();
-  paused = false;
+  paused: boolean;
   private times: number[] = [];
   // The last request, while a longer answer is welcome at its place.
   private growing?: { place: string; next: Provide };
   private skipped = '';
   private grown?: vscode.Disposable;
+
+  constructor(private readonly stored: vscode.Memento) {
+    this.paused = stored.get('paused', false);
+  }
 
   get latency(): number | undefined {
     return this.times.toSorted((a, b) => a - b)[this.times.length >> 1];
@@ -20,6 +24,7 @@ export class Ghost {
 
   toggle(): void {
     this.paused = !this.paused;
+    void this.stored.update('paused', this.paused);
     this.changes.fire();
     this.dismiss();
   }

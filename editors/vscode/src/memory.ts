@@ -1,9 +1,12 @@
 // Notes and rules. They belong to the folder of the file being edited.
 import * as vscode from 'vscode';
-import type { Daemon } from './daemon';
+import { currentRoot, type Daemon } from './daemon';
 import type { Remembered } from './protocol';
-import { oneLine } from './text';
+import { oneLine, plain } from './text';
 
+// A list's row never wraps, so a note's end goes in the second.
+const FIRST_ROW = /^(.{1,55}(?= |$)|.{55}) ?(.*)/;
+const MAX_CHARACTERS = 2000;
 const KINDS = [
   { label: 'Note', detail: 'Recalled when it bears on a question.', fields: { kind: 'note' } },
   { label: 'Rule', detail: 'Leads every prompt in this project.', fields: { kind: 'rule' } },
@@ -14,21 +17,6 @@ const KINDS = [
   },
 ];
 
-async function root(): Promise<string | undefined> {
-  if (!vscode.workspace.isTrusted) {
-    return undefined;
-  }
-  const file = vscode.window.activeTextEditor?.document.uri;
-  let folder = file && vscode.workspace.getWorkspaceFolder(file);
-  if (!folder && (vscode.workspace.workspaceFolders?.length ?? 0) > 1) {
-    folder = await vscode.window.showWorkspaceFolderPick();
-    if (!folder) {
-      throw new vscode.CancellationError();
-    }
-  }
-  return folder?.uri.toString();
-}
-
 export async function remember(daemon: Daemon): Promise<void> {
   const text = await vscode.window.showInputBox({
     title: 'Warmline: remember',
@@ -36,28 +24,50 @@ export async function remember(daemon: Daemon): Promise<void> {
   });
   const kind = text && (await vscode.window.showQuickPick(KINDS, { title: 'Remember it as' }));
   if (kind) {
-    await daemon.request('memory/add', { text, ...kind.fields, root: await root() });
+    await daemon.request('memory/add', { text, ...kind.fields, root: await currentRoot() });
     vscode.window.setStatusBarMessage('Warmline: remembered.', 3000);
   }
 }
 
 export async function listOrForget(daemon: Daemon): Promise<void> {
-  const where = { root: await root() };
+  const where = { root: await currentRoot() };
   const { items } = await daemon.request<{ items: Remembered[] }>('memory/list', where);
   if (!items.length) {
     void vscode.window.showInformationMessage('Warmline remembers nothing here.');
     return;
   }
-  const choices = items.map(({ id, kind, text, everywhere, stale, byAgent }) => ({
-    id,
-    label: oneLine(text),
-    description: [kind, everywhere && 'everywhere', byAgent && 'by an agent', stale && 'stale']
-      .filter(Boolean)
-      .join(', '),
-  }));
-  const title = 'Warmline: notes and rules. Tick those to forget.';
-  const chosen = await vscode.window.showQuickPick(choices, { title, canPickMany: true });
-  for (const { id } of chosen ?? []) {
-    await daemon.request('memory/remove', { id, ...where });
+  const pick = vscode.window.createQuickPick<vscode.QuickPickItem & { item: Remembered }>();
+  pick.title = 'Warmline: notes and rules. Tick those to forget.';
+  pick.canSelectMany = pick.matchOnDetail = pick.ignoreFocusOut = true;
+  pick.items = items.map((item) => {
+    const [, start = '', rest = ''] = FIRST_ROW.exec(oneLine(item.text, MAX_CHARACTERS)) ?? [];
+    const buttons = [{ iconPath: new vscode.ThemeIcon('eye'), tooltip: 'Read All of It' }];
+    return {
+      label: `${item.stale ? '$(warning) ' : ''}${marks(item)}: ${start}`,
+      detail: rest,
+      buttons,
+      item,
+    };
+  });
+  pick.onDidTriggerItemButton(({ item: { item } }) => {
+    void vscode.window.showInformationMessage(marks(item), {
+      modal: true,
+      detail: plain(item.text),
+    });
+  });
+  const chosen = await new Promise<readonly { item: Remembered }[]>((resolve) => {
+    pick.onDidAccept(() => resolve(pick.selectedItems));
+    pick.onDidHide(() => resolve([]));
+    pick.show();
+  });
+  pick.dispose();
+  for (const { item } of chosen) {
+    await daemon.request('memory/remove', { id: item.id, ...where });
   }
+}
+
+function marks({ kind, everywhere, stale, byAgent }: Remembered): string {
+  return [stale && 'stale', kind, everywhere && 'everywhere', byAgent && 'by an agent']
+    .filter(Boolean)
+    .join(' ');
 }

@@ -51,17 +51,43 @@ export interface Delta {
   text: string;
 }
 
-export interface Answer extends Delta {
-  complete: boolean;
+/** What is shown under an answer. */
+export interface Details {
   context: Pack;
   sources: Source[];
   unknownNames: string[];
   forbidden: string[];
+  warnings: string[];
+}
+
+export interface Answer extends Delta, Details {
+  complete: boolean;
+}
+
+export type Ending = 'whole' | 'cut off' | 'stopped' | 'failed' | 'unknown';
+
+export interface StoredTurn extends Details {
+  message: string;
+  text: string;
+  ending: Ending;
+  error: string | null;
 }
 
 export interface Conversation {
   conversation: string;
-  turns: { message: string; text: string }[];
+  turns: StoredTurn[];
+  updated: number;
+  bytes: number;
+}
+
+export interface Mention {
+  text: string;
+  detail: string;
+}
+
+export interface DocumentState {
+  textDocument: { uri: string };
+  off: string;
 }
 
 export interface Remembered {

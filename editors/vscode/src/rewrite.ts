@@ -1,7 +1,7 @@
 // Inline edit: rewrites the selection, and shows the diff before anything changes.
 import * as vscode from 'vscode';
 import type * as lsp from 'vscode-languageclient/node';
-import { type Daemon, fromRange, isServed, place, toRange } from './daemon';
+import { type Daemon, fromRange, isServed, toRange } from './daemon';
 
 export const SCHEME = 'warmline-edit';
 const STALE = 'The code has changed since, so the rewrite is not applied.';
@@ -14,11 +14,26 @@ interface Change {
   text: string;
 }
 
-export class Rewriter implements vscode.TextDocumentContentProvider {
+interface Draft {
+  document: vscode.TextDocument;
+  range: vscode.Range;
+  instruction: string; // all that was asked for so far
+  text?: string;
+}
+
+export class Rewriter implements vscode.TextDocumentContentProvider, vscode.Disposable {
   private changes: Change[] = [];
+  private draft?: Draft; // the rewrite on show, if it can be refined
   private count = 0;
+  private readonly listening = vscode.window.tabGroups.onDidChangeTabs(({ closed }) =>
+    this.closed(closed),
+  );
 
   constructor(private readonly daemon: Daemon) {}
+
+  dispose(): void {
+    this.listening.dispose();
+  }
 
   provideTextDocumentContent(uri: vscode.Uri): string {
     return this.changes.find((change) => change.preview.toString() === uri.toString())?.text ?? '';
@@ -31,25 +46,22 @@ export class Rewriter implements vscode.TextDocumentContentProvider {
     }
     const { selection, document } = editor;
     const range = selection.isEmpty ? document.lineAt(selection.active).range : selection;
-    const params = { ...place(editor), range: toRange(range) };
-    const instruction =
-      given ??
-      (await vscode.window.showInputBox({
-        title: 'Warmline: edit',
-        prompt: 'What should change?',
-      }));
-    if (!instruction) {
-      return;
+    const instruction = given ?? (await ask('What should change?'));
+    if (instruction) {
+      await this.request({ document, range, instruction: '' }, instruction);
     }
-    const edit = await vscode.window.withProgress(
-      { location: vscode.ProgressLocation.Notification, title: 'Rewriting', cancellable: true },
-      (_, token) =>
-        this.daemon.request<lsp.WorkspaceEdit>('edit', { ...params, instruction }, token),
-    );
-    await this.preview(edit);
   }
 
-  async preview(edit: lsp.WorkspaceEdit): Promise<void> {
+  async refine(): Promise<void> {
+    const { draft } = this;
+    const instruction = draft && (await ask('What else should change?'));
+    if (draft && instruction) {
+      this.checkCurrent();
+      await this.request(draft, instruction);
+    }
+  }
+
+  async preview(edit: lsp.WorkspaceEdit, draft?: Draft): Promise<void> {
     await this.discard();
     const files = Object.entries(edit.changes ?? {});
     const changes = await Promise.all(files.map(([uri, edits]) => this.change(uri, edits)));
@@ -60,15 +72,15 @@ export class Rewriter implements vscode.TextDocumentContentProvider {
       }
     }
     this.changes = changes.filter((change) => change.text !== change.document.getText());
+    this.draft = draft;
     await this.show();
   }
 
   async apply(): Promise<void> {
-    const { changes } = this;
-    const isCurrent = changes.every((change) => change.document.version === change.version);
+    this.checkCurrent();
     const edit = new vscode.WorkspaceEdit();
-    changes.forEach((change) => edit.set(change.document.uri, change.edits));
-    if (!isCurrent || !(await vscode.workspace.applyEdit(edit))) {
+    this.changes.forEach((change) => edit.set(change.document.uri, change.edits));
+    if (!(await vscode.workspace.applyEdit(edit))) {
       throw new Error(STALE);
     }
     await this.discard();
@@ -76,13 +88,51 @@ export class Rewriter implements vscode.TextDocumentContentProvider {
 
   async discard(): Promise<void> {
     this.changes = [];
-    await vscode.commands.executeCommand('setContext', 'warmline.previewing', false);
-    const tabs = vscode.window.tabGroups.all.flatMap((group) => group.tabs);
-    await vscode.window.tabGroups.close(
-      tabs.filter(
-        ({ input }) => input instanceof vscode.TabInputTextDiff && input.modified.scheme === SCHEME,
-      ),
+    await this.publish();
+    await vscode.window.tabGroups.close(openTabs().filter(previewIn));
+  }
+
+  private async request(draft: Draft, instruction: string): Promise<void> {
+    const textDocument = { uri: draft.document.uri.toString() };
+    const refines = draft.text && { instruction: draft.instruction, text: draft.text };
+    const params = { textDocument, range: toRange(draft.range), instruction, refines };
+    const edit = await vscode.window.withProgress(
+      { location: vscode.ProgressLocation.Notification, title: 'Rewriting', cancellable: true },
+      (_, token) => this.daemon.request<lsp.WorkspaceEdit>('edit', params, token),
     );
+    const text = edit.changes?.[textDocument.uri]?.[0]?.newText;
+    await this.preview(edit, {
+      ...draft,
+      instruction: `${draft.instruction} ${instruction}`,
+      text,
+    });
+  }
+
+  private checkCurrent(): void {
+    if (this.changes.some((change) => change.document.version !== change.version)) {
+      throw new Error(STALE);
+    }
+  }
+
+  /** Closing a diff discards it, so that nothing is applied unseen. A tab that is moved is still open. */
+  private closed(tabs: readonly vscode.Tab[]): void {
+    const open = openTabs().map(previewIn);
+    const gone = tabs.map(previewIn).filter((preview) => !open.includes(preview));
+    const kept = this.changes.filter((change) => !gone.includes(change.preview.toString()));
+    if (kept.length < this.changes.length) {
+      this.changes = kept;
+      void this.publish();
+      if (kept.length) {
+        void vscode.window.showInformationMessage('That file is left out of the edit.');
+      }
+    }
+  }
+
+  private async publish(): Promise<void> {
+    const isShown = this.changes.length > 0;
+    this.draft = isShown ? this.draft : undefined;
+    await vscode.commands.executeCommand('setContext', 'warmline.previewing', isShown);
+    await vscode.commands.executeCommand('setContext', 'warmline.refinable', !!this.draft);
   }
 
   private async change(uri: string, given: lsp.TextEdit[]): Promise<Change> {
@@ -100,11 +150,11 @@ export class Rewriter implements vscode.TextDocumentContentProvider {
   }
 
   private async show(): Promise<void> {
+    await this.publish();
     if (!this.changes.length) {
-      void vscode.window.showInformationMessage('The model changed nothing.');
+      void vscode.window.showInformationMessage('That changes nothing.');
       return;
     }
-    await vscode.commands.executeCommand('setContext', 'warmline.previewing', true);
     const key = process.platform === 'darwin' ? 'Cmd' : 'Ctrl';
     for (const { document, preview } of this.changes.toReversed()) {
       const title = `${document.uri.path.split('/').pop()} (${key}+Enter applies)`;
@@ -112,6 +162,19 @@ export class Rewriter implements vscode.TextDocumentContentProvider {
       await vscode.commands.executeCommand('vscode.diff', document.uri, preview, title, options);
     }
   }
+}
+
+function ask(prompt: string): Thenable<string | undefined> {
+  return vscode.window.showInputBox({ title: 'Warmline: edit', prompt });
+}
+
+function openTabs(): vscode.Tab[] {
+  return vscode.window.tabGroups.all.flatMap((group) => group.tabs);
+}
+
+function previewIn({ input }: vscode.Tab): string | undefined {
+  const isOurs = input instanceof vscode.TabInputTextDiff && input.modified.scheme === SCHEME;
+  return isOurs ? input.modified.toString() : undefined;
 }
 
 /** The daemon's code actions would apply at once; these go through the diff. */

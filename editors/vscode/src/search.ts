@@ -35,6 +35,15 @@ async function revealInNotebook(uri: vscode.Uri, line: number): Promise<void> {
 export function search(daemon: Daemon): void {
   const pick = vscode.window.createQuickPick<vscode.QuickPickItem & { source: Source }>();
   let timer: NodeJS.Timeout | undefined;
+  let listed = ''; // the query whose hits are on show
+  let accepted: string | undefined; // one for which Enter came before its hits
+
+  function open(chosen?: { source: Source }): void {
+    if (chosen) {
+      pick.hide();
+      void reveal(chosen.source);
+    }
+  }
 
   async function run(query: string): Promise<void> {
     let found: Found = { hits: [], confidence: 'strong' };
@@ -58,6 +67,8 @@ export function search(daemon: Daemon): void {
         alwaysShow: true,
         source: hit,
       }));
+      listed = query;
+      open(query === accepted ? pick.items[0] : undefined);
     }
   }
 
@@ -65,16 +76,15 @@ export function search(daemon: Daemon): void {
   Object.assign(pick, { title: TITLE, sortByLabel: false });
   pick.onDidChangeValue((query) => {
     clearTimeout(timer);
+    accepted = undefined;
     timer = setTimeout(() => void run(query), PAUSE_MS);
   });
   pick.onDidAccept(() => {
-    const [chosen] = pick.selectedItems;
-    if (chosen) {
-      pick.hide();
-      void reveal(chosen.source);
-    }
+    accepted = pick.value;
+    open(listed === accepted ? pick.selectedItems[0] : undefined);
   });
   pick.onDidHide(() => {
+    accepted = undefined;
     clearTimeout(timer);
     pick.dispose();
   });

@@ -9,6 +9,7 @@ const ICONS: Record<string, string> = {
   ready: 'flame',
   resting: 'flame',
   paused: 'debug-pause',
+  off: 'circle-slash',
   stopped: 'circle-slash',
   limited: 'warning',
   missing: 'warning',
@@ -21,6 +22,8 @@ export class StatusBar {
     vscode.StatusBarAlignment.Right,
   );
   private state: State = { state: 'starting', detail: '' };
+  private readonly reasons = new Map<string, string>(); // why a document gets no suggestions
+  private readonly listening = vscode.window.onDidChangeActiveTextEditor(() => this.draw());
 
   constructor(
     private readonly daemon: Daemon,
@@ -36,11 +39,16 @@ export class StatusBar {
         void offerSettings(state.detail);
       }
     });
+    daemon.documents.event(({ textDocument, off }) => {
+      this.reasons.set(textDocument.uri, off);
+      this.draw();
+    });
     this.item.show();
   }
 
   dispose(): void {
     this.item.dispose();
+    this.listening.dispose();
   }
 
   async menu(): Promise<void> {
@@ -63,8 +71,13 @@ export class StatusBar {
     }
   }
 
+  private get whyOff(): string | undefined {
+    return this.reasons.get(vscode.window.activeTextEditor?.document.uri.toString() ?? '');
+  }
+
   private get detail(): string {
-    return plain(this.state.detail) + (vscode.workspace.isTrusted ? '' : UNTRUSTED);
+    const off = this.whyOff ? `No suggestions here. ${this.whyOff} ` : '';
+    return plain(off + this.state.detail) + (vscode.workspace.isTrusted ? '' : UNTRUSTED);
   }
 
   private async figures(): Promise<string | undefined> {
@@ -78,9 +91,11 @@ export class StatusBar {
   }
 
   private draw(): void {
-    const state = this.ghost.paused ? 'paused' : this.state.state;
+    const isOff = this.whyOff && ICONS[this.state.state] !== 'warning';
+    const state = this.ghost.paused ? 'paused' : isOff ? 'off' : this.state.state;
     const { latency } = this.ghost;
-    const text = state === 'ready' && latency !== undefined ? `${Math.round(latency)} ms` : state;
+    const timed = state === 'ready' && latency !== undefined ? `${Math.round(latency)} ms` : state;
+    const text = state === 'off' ? 'off for this file' : timed;
     this.item.text = `$(${ICONS[state] ?? 'sync~spin'}) Warmline ${text}`;
     this.item.tooltip = this.detail;
     this.item.accessibilityInformation = { label: `Warmline ${text}. ${this.detail}` };

@@ -5,8 +5,8 @@ export function plain(text: string): string {
   return text.replaceAll('](', ']\u200b(').replaceAll('$(', '$\u200b(');
 }
 
-export function oneLine(text: string): string {
-  return plain(text.replace(/\s+/g, ' ').trim().slice(0, 200));
+export function oneLine(text: string, most = 200): string {
+  return plain(text.replace(/\s+/g, ' ').trim().slice(0, most));
 }
 
 export function reason(error: unknown): string {

@@ -1,4 +1,6 @@
 -- The connection to `warmline lsp`.
+local notice = require('warmline.notice')
+
 local M = {}
 
 local ROOT_MARKERS = {
@@ -6,14 +8,33 @@ local ROOT_MARKERS = {
   { '.warmline', '.warmlineignore', 'pyproject.toml', 'package.json', 'go.mod' },
 }
 local MAX_BYTES = 8 * 2 ^ 20 -- the daemon reads no larger buffer
+local MAX_PROBLEMS, MAX_MESSAGE = 200, 1000
 local CANCELLED = -32800
 
 M.INSTALL = 'Install it with `pip install /path/to/warmline`, then run `warmline setup nvim`.'
 
-local is_missing_told
+local is_missing_told, is_download_wanted
 
 function M.warn(message)
-  vim.notify('Warmline: ' .. message, vim.log.levels.WARN)
+  notice.tell(message, vim.log.levels.WARN)
+end
+
+--- A question would take the keyboard, so it is put only after `:Warmline download`.
+local function ask_to_download(problem, params, context)
+  if is_download_wanted then
+    return vim.lsp.handlers['window/showMessageRequest'](problem, params, context)
+  end
+  M.warn(params.message .. ' Run :Warmline download to answer.')
+  return vim.NIL
+end
+
+function M.offer_downloads(client)
+  is_download_wanted = true
+  local function ended(message)
+    is_download_wanted = false
+    return type(message) == 'string' and M.warn(message)
+  end
+  M.request(client, 'offerDownloads', nil, ended, ended)
 end
 
 --- The program that `warmline setup nvim` recorded, or else the one on the PATH.
@@ -25,7 +46,7 @@ local function program()
   return found and vim.fn.executable(path) == 1 and path or 'warmline'
 end
 
-function M.configure(cmd, settings, on_state)
+function M.configure(cmd, settings, on_state, on_document)
   vim.lsp.config('warmline', {
     cmd = cmd or { program(), 'lsp' },
     settings = { warmline = settings },
@@ -40,12 +61,19 @@ function M.configure(cmd, settings, on_state)
       ['warmline/didChangeState'] = function(_, state, context)
         on_state(context.client_id, state)
       end,
+      ['warmline/didChangeDocumentState'] = function(_, state)
+        on_document(state)
+      end,
       ['warmline/didGrowCompletion'] = function()
         require('warmline.ghost').grow()
       end,
       ['warmline/chatDelta'] = function(_, delta)
         require('warmline.chat').hear(delta)
       end,
+      ['warmline/chatProgress'] = function(_, progress)
+        require('warmline.chat').progressed(progress)
+      end,
+      ['window/showMessageRequest'] = ask_to_download,
       ['window/showMessage'] = function(_, shown)
         M.warn(shown.message)
       end,
@@ -122,12 +150,32 @@ function M.place(client, rows)
   return place
 end
 
+--- The errors and warnings of every buffer, this one's first, if `question` mentions them.
+function M.problems(question)
+  if not question:find('@problems', 1, true) then
+    return nil
+  end
+  local here, found = vim.api.nvim_get_current_buf(), {}
+  for _, one in ipairs(vim.diagnostic.get(nil, { severity = { min = vim.diagnostic.severity.WARN } })) do
+    local message = vim.fn.strcharpart(one.message, 0, MAX_MESSAGE)
+    local problem = { uri = vim.uri_from_bufnr(one.bufnr), line = one.lnum, message = message }
+    table.insert(found, one.bufnr == here and 1 or #found + 1, problem)
+  end
+  return vim.list_slice(found, 1, MAX_PROBLEMS)
+end
+
+local function whereabouts()
+  return { vim.fn.win_getid(), vim.fn.getpos('.'), vim.b.changedtick }
+end
+
 --- Calls `done` with the result, or else `failed` with a message. Returns the request's id.
+--- `done` is also told whether the user still waits, and so may be taken to another window.
 function M.request(client, method, params, done, failed)
   failed = failed or M.warn
+  local before = whereabouts()
   local sent, id = client:request('warmline/' .. method, params, function(problem, result)
     if not problem then
-      done(result)
+      done(result, vim.fn.mode() == 'n' and vim.deep_equal(before, whereabouts()))
     elseif problem.code ~= CANCELLED then
       failed(problem.message)
     end

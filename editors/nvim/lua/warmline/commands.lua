@@ -1,7 +1,9 @@
 -- :Warmline.
 local client = require('warmline.client')
 local ghost = require('warmline.ghost')
+local mentions = require('warmline.mentions')
 local next_edit = require('warmline.next_edit')
+local notice = require('warmline.notice')
 local panes = require('warmline.panes')
 
 local M = {}
@@ -9,10 +11,16 @@ local M = {}
 local HITS = 20
 -- Each takes the client, its text, and the command's `rows` and `bang`.
 local asking = {}
-local PROMPTS = { search = 'Search: ', edit = 'Edit: ', context = 'Ask: ', remember = 'Remember: ' }
+local PROMPTS = {
+  search = 'Search: ',
+  edit = 'Edit: ',
+  context = 'Ask: ',
+  remember = 'Remember: ',
+  prune = 'Delete conversations not used for how many days? ',
+}
 
 function asking.search(server, query)
-  client.request(server, 'search', { query = query, limit = HITS }, function(result)
+  client.request(server, 'search', { query = query, limit = HITS }, function(result, is_waiting)
     if #result.hits == 0 then
       return client.warn('Nothing matches.')
     end
@@ -26,7 +34,9 @@ function asking.search(server, query)
     end, result.hits)
     local title = ('Warmline: %s%s'):format(query, result.confidence == 'weak' and ' (weak)' or '')
     vim.fn.setqflist({}, ' ', { title = title, items = items })
+    local window = vim.fn.win_getid()
     vim.cmd('botright copen')
+    return is_waiting or vim.fn.win_gotoid(window)
   end)
 end
 
@@ -38,24 +48,40 @@ function asking.edits(server)
   next_edit.preview_all(server)
 end
 
+function asking.review(server, arguments)
+  require('warmline.chat').review(server, arguments)
+end
+
+function asking.history(server, _, _, bang)
+  require('warmline.history').pick(server, bang)
+end
+
+function asking.prune(server, days)
+  require('warmline.history').prune(server, days)
+end
+
+asking.download = client.offer_downloads
+
 function asking.context(server, query, rows)
   local params = client.place(server, rows)
-  params.query = query
-  client.request(server, 'context', params, function(pack)
+  params.query, params.problems = query, client.problems(query)
+  client.request(server, 'context', params, function(pack, is_waiting)
+    vim.tbl_map(client.warn, pack.warnings)
     local pane = panes.buffer('context', 'markdown')
     panes.append(pane, pack.text .. (#pack.omitted > 0 and '\n\n# Left out\n' or ''))
     for _, item in ipairs(pack.omitted) do
       panes.append(pane, ('\n- %s: %s'):format(item.path or item.kind, item.reason))
     end
     local help = (' %d tokens; retrieval is %s.  q close'):format(pack.tokens, pack.confidence)
-    vim.api.nvim_set_current_win(panes.open(pane, 'right', help))
+    local window = panes.open(pane, 'right', help)
+    return is_waiting and vim.api.nvim_set_current_win(window)
   end)
 end
 
 function asking.remember(server, text, _, bang)
   local kind = bang and 'rule' or 'note'
   client.request(server, 'memory/add', { kind = kind, text = text }, function()
-    vim.notify(('Warmline: the %s is stored.'):format(kind))
+    notice.tell(('the %s is stored.'):format(kind))
   end)
 end
 
@@ -70,7 +96,7 @@ function asking.forget(server)
     end
     vim.ui.select(result.items, { prompt = 'Forget:', format_item = label }, function(item)
       return item and client.request(server, 'memory/remove', { id = item.id }, function()
-        vim.notify('Warmline: forgotten.')
+        notice.tell('forgotten.')
       end)
     end)
   end)
@@ -91,7 +117,7 @@ local function toggle()
 end
 
 local function names()
-  return vim.fn.sort(vim.list_extend({ 'chat', 'toggle' }, vim.tbl_keys(asking)))
+  return vim.fn.sort(vim.list_extend({ 'chat', 'stop', 'toggle' }, vim.tbl_keys(asking)))
 end
 
 local function run(call)
@@ -100,12 +126,14 @@ local function run(call)
   name = name == '' and 'status' or name
   if name == 'toggle' then
     return toggle()
+  elseif name == 'stop' then
+    return require('warmline.chat').stop()
   elseif name == 'chat' then
     return require('warmline.chat').ask(text, rows, bang)
   elseif not asking[name] then
     return client.warn(('%q is not one of %s.'):format(name, table.concat(names(), ', ')))
   end
-  local server = client.for_command()
+  local server = require('warmline.chat').in_code()
   if server and (text ~= '' or not PROMPTS[name]) then
     asking[name](server, text, rows, bang)
   elseif server then
@@ -121,7 +149,10 @@ function M.create()
     range = true,
     bang = true,
     desc = 'Chat, search, edit and more; see :help warmline',
-    complete = function(_, line)
+    complete = function(word, line)
+      if word:find('@') then
+        return mentions.complete(word)
+      end
       local start = line:match('^%S+%s+(%S*)$')
       return vim.tbl_filter(function(name)
         return start and vim.startswith(name, start)

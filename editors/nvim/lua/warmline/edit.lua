@@ -1,10 +1,11 @@
 -- Rewrites lines by instruction, and shows the diff before anything changes.
 local client = require('warmline.client')
+local notice = require('warmline.notice')
 local panes = require('warmline.panes')
 
 local M = {}
 
-local HELP = ' <CR> apply  q discard'
+local HELP, REFINE = ' <CR> apply  q discard', '  r refine'
 local STALE = 'The code has changed since, so the rewrite is not applied.'
 
 local function text_of(buffer)
@@ -21,8 +22,9 @@ local function diff(buffer, edits, encoding)
   return hunks ~= '' and ('--- %s\n+++ %s\n%s'):format(name, name, hunks) or ''
 end
 
---- Shows a WorkspaceEdit as a diff, from which it can be applied.
-function M.preview(edit, encoding)
+--- Shows a WorkspaceEdit as a diff, from which it can be applied. It takes the focus only if
+--- the user `is_waiting`. `refine` is called with a further instruction.
+function M.preview(edit, encoding, is_waiting, refine)
   for _, change in ipairs(edit.documentChanges or {}) do
     local version = change.textDocument.version
     local now = vim.lsp.util.buf_versions[vim.uri_to_bufnr(change.textDocument.uri)]
@@ -37,24 +39,50 @@ function M.preview(edit, encoding)
     ticks[buffer], diffs = vim.b[buffer].changedtick, diffs .. diff(buffer, edits, encoding)
   end
   if diffs == '' then
-    return vim.notify('Warmline: the model changed nothing.')
+    return notice.tell('That changes nothing.')
+  end
+  local function is_current()
+    for buffer, tick in pairs(ticks) do
+      if not vim.api.nvim_buf_is_loaded(buffer) or vim.b[buffer].changedtick ~= tick then
+        return client.warn(STALE)
+      end
+    end
+    return true
   end
   local pane = panes.buffer('edit', 'diff', {
     ['<CR>'] = function()
       vim.cmd.close()
-      for buffer, tick in pairs(ticks) do
-        if not vim.api.nvim_buf_is_loaded(buffer) or vim.b[buffer].changedtick ~= tick then
-          return client.warn(STALE)
-        end
-      end
-      vim.lsp.util.apply_workspace_edit(edit, encoding)
+      return is_current() and vim.lsp.util.apply_workspace_edit(edit, encoding)
+    end,
+    r = refine and function()
+      vim.ui.input({ prompt = 'What else should change? ' }, function(typed)
+        return typed and vim.trim(typed) ~= '' and is_current() and refine(typed)
+      end)
     end,
   })
+  vim.bo[pane].bufhidden = 'wipe' -- However its window is closed, the edit is discarded.
   panes.append(pane, vim.trim(diffs))
-  local window = panes.open(pane, 'below', HELP)
-  if vim.fn.mode() == 'n' then -- and not from under someone who is typing
+  local window = panes.open(pane, 'below', HELP .. (refine and REFINE or ''))
+  if is_waiting then
     vim.api.nvim_set_current_win(window)
   end
+end
+
+--- Asks for a rewrite of what `params` name, or for a change to the one in their `refines`.
+local function request(server, params)
+  local ended = notice.busy('rewriting…')
+  client.request(server, 'edit', params, function(edit, is_waiting)
+    ended()
+    local said = vim.tbl_get(params, 'refines', 'instruction') or ''
+    local text = edit.changes[params.textDocument.uri][1].newText
+    local refines = { instruction = said .. ' ' .. params.instruction, text = text }
+    M.preview(edit, server.offset_encoding, is_waiting, function(instruction)
+      request(server, vim.tbl_extend('force', params, { instruction = instruction, refines = refines }))
+    end)
+  end, function(message)
+    ended()
+    client.warn(message)
+  end)
 end
 
 function M.rewrite(server, instruction, rows)
@@ -63,10 +91,7 @@ function M.rewrite(server, instruction, rows)
     return client.warn('Only a file can be edited.')
   end
   params.instruction = instruction
-  vim.notify('Warmline: rewriting…')
-  client.request(server, 'edit', params, function(edit)
-    M.preview(edit, server.offset_encoding)
-  end)
+  request(server, params)
 end
 
 return M

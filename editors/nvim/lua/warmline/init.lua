@@ -1,6 +1,7 @@
 -- Warmline for Neovim. See :help warmline.
 local client = require('warmline.client')
 local ghost = require('warmline.ghost')
+local mentions = require('warmline.mentions')
 local next_edit = require('warmline.next_edit')
 local status = require('warmline.status')
 
@@ -71,7 +72,7 @@ function M.setup(options)
   vim.validate('cmd', options.cmd, 'table', true)
   vim.validate('settings', options.settings, 'table', true)
   vim.validate('keys', options.keys, { 'boolean', 'table' }, true)
-  client.configure(options.cmd, options.settings, status.changed)
+  client.configure(options.cmd, options.settings, status.changed, status.document_changed)
   for action, key in pairs(options.keys == true and KEYS or options.keys or {}) do
     vim.validate('keys.' .. action, KEYS[action], 'string', 'one of the actions in :help warmline')
     map(action, key)
@@ -95,6 +96,8 @@ function M.setup(options)
   on('ModeChanged', ghost.dismiss, 'i*:[^i]*') -- unlike InsertLeave, it follows CTRL-C too
   on({ 'TextChanged', 'TextChangedI', 'TextChangedP' }, next_edit.changed)
   on({ 'CursorMoved', 'CursorMovedI', 'WinScrolled', 'BufEnter' }, next_edit.redraw)
+  on('CmdlineChanged', mentions.typed)
+  on('CmdlineLeave', mentions.left)
   on('LspProgress', status.progressed)
   focus_timer = focus_timer or assert(vim.uv.new_timer())
   on({ 'LspAttach', 'BufEnter', 'CursorMoved' }, function()

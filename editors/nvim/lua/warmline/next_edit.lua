@@ -121,7 +121,7 @@ function M.preview_all(server)
   if not params.textDocument then
     return client.warn('Only a file can be edited.')
   end
-  client.request(server, 'nextEdit', params, function(result)
+  client.request(server, 'nextEdit', params, function(result, is_waiting)
     local changes = {}
     for _, edit in ipairs(result.edits) do
       local uri = edit.textDocument.uri
@@ -133,7 +133,7 @@ function M.preview_all(server)
       return client.warn('No edit follows from your last ones.')
     end
     clear()
-    require('warmline.edit').preview({ changes = changes }, server.offset_encoding)
+    require('warmline.edit').preview({ changes = changes }, server.offset_encoding, is_waiting)
   end)
 end
 

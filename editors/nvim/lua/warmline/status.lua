@@ -5,9 +5,15 @@ local ghost = require('warmline.ghost')
 local M = {}
 
 local states, tasks = {}, {} -- by client; by progress token
+local reasons = {} -- by URI, why a buffer gets no suggestions
 
 function M.changed(id, state)
   states[id] = state.state
+  vim.cmd.redrawstatus({ bang = true })
+end
+
+function M.document_changed(state)
+  reasons[state.textDocument.uri] = state.off ~= '' and state.off or nil
   vim.cmd.redrawstatus({ bang = true })
 end
 
@@ -15,7 +21,8 @@ function M.progressed(event)
   local id, params = event.data.client_id, event.data.params
   if states[id] then
     local value = params.value
-    local text = ('%s %d%%'):format((value.title or ''):match('%S*'):lower(), value.percentage or 0)
+    local word = (value.title or ''):match('%S*'):lower()
+    local text = value.message == '' and word or ('%s %d%%'):format(word, value.percentage or 0)
     tasks[params.token] = value.kind ~= 'end' and { id = id, text = text } or nil
     vim.cmd.redrawstatus({ bang = true })
   end
@@ -28,6 +35,8 @@ function M.line()
     return ''
   elseif not ghost.enabled then
     return 'Warmline off'
+  elseif reasons[vim.uri_from_bufnr(0)] then
+    return 'Warmline off for this file'
   end
   for _, task in pairs(tasks) do
     if task.id == server.id then
@@ -42,6 +51,8 @@ end
 --- The lines that describe a `warmline/status` result.
 function M.describe(status)
   local lines = { ('Warmline %s is %s. %s'):format(status.version, status.state, status.detail) }
+  local reason = reasons[vim.uri_from_bufnr(0)]
+  vim.list_extend(lines, { reason and 'No suggestions here. ' .. reason })
   for _, root in ipairs(status.roots) do
     local counts = ('%d files, %d of %d chunks embedded'):format(root.files, root.embedded, root.chunks)
     table.insert(lines, vim.fn.fnamemodify(vim.uri_to_fname(root.uri), ':~') .. ': ' .. counts)

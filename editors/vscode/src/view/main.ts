@@ -1,9 +1,10 @@
 // The chat page: Enter sends, Shift+Enter starts a line, and Escape stops the answer.
+import { MentionList } from './mentions';
 import type { FromView, ToView, Turn } from './messages';
 import { element, renderTurn } from './render';
 
 const WELCOME =
-  'Ask about the code at the cursor, or the selection. Write @file or @symbol to include it.';
+  'Ask about the code at the cursor, or the selection. Write @ to include a file, a symbol, the diff or the problems.';
 const NEAR_END = 40; // pixels, within which the page follows the answer
 
 const host = acquireVsCodeApi();
@@ -11,6 +12,7 @@ const send = (message: FromView) => host.postMessage(message);
 const log = document.querySelector('main')!;
 const input = document.querySelector('textarea')!;
 const submit = document.querySelector('button')!;
+const mentions = new MentionList(document.querySelector('ul')!, input, send);
 
 let turns: Turn[] = [];
 let busy = false;
@@ -24,7 +26,7 @@ function following(change: () => void): void {
 }
 
 function draw(number: number): HTMLElement {
-  return renderTurn(turns[number]!, number, busy && number === turns.length - 1, send);
+  return renderTurn(turns[number]!, number, send);
 }
 
 function ask(): void {
@@ -39,8 +41,11 @@ window.addEventListener('message', ({ data }: MessageEvent<ToView>) => {
   const last = turns.at(-1);
   if (data.kind === 'focus') {
     input.focus();
-  } else if (data.kind === 'delta' && last) {
-    last.text += data.text;
+  } else if (data.kind === 'mentions') {
+    mentions.show(data.prefix, data.mentions);
+  } else if ((data.kind === 'delta' || data.kind === 'progress') && last) {
+    last.text += data.kind === 'delta' ? data.text : '';
+    last.progress = data.kind === 'progress' ? data.text : '';
     following(() => log.lastElementChild?.replaceWith(draw(turns.length - 1)));
   } else if (data.kind === 'turns') {
     ({ turns, busy } = data);
@@ -57,7 +62,10 @@ submit.addEventListener('click', (event) => {
 });
 
 input.addEventListener('keydown', (event) => {
-  if (event.key === 'Enter' && !event.shiftKey && !event.isComposing) {
+  if (!event.isComposing && mentions.takes(event.key)) {
+    event.preventDefault();
+    event.stopPropagation();
+  } else if (event.key === 'Enter' && !event.shiftKey && !event.isComposing) {
     event.preventDefault();
     if (!busy) {
       ask();
