@@ -17,11 +17,11 @@ from .drivers.vscode import Window, vscode
 SOURCE = Path(__file__).parent.parent
 FILE, LINE, TYPED = (
     "index/indexer.py",
-    "        return self._repository(root).facts()",
-    "return self._rep",
+    "            return files_named(catalog, name)",
+    "return f",
 )
-QUESTION = "What does is_secret_file check?"
-SEARCH = "where are private keys removed"
+QUESTION, EXPLAINED = "Explain this in one sentence.", ("assist/memory/store.py", "def new_id")
+SEARCH = "how is a hung worker killed"
 RENAMED, HEADER = "index/sources/saves.py", "def faded(at: float, now: float, "
 NEW_NAME, HALF = "halving", 102  # pixels
 ANSWER_MS = 120_000
@@ -31,10 +31,22 @@ vim.o.statusline = " %f %m%=%{v:lua.require('warmline').statusline()} "
 """
 
 
+def row_of(file: Path, start: str) -> int:
+    return next(
+        n for n, line in enumerate(file.read_text().split("\n"), 1) if line.startswith(start)
+    )
+
+
 def in_vscode(window: Window, row: int) -> None:
-    window.open(FILE, row)
+    window.open(EXPLAINED[0], row_of(SOURCE / EXPLAINED[0], EXPLAINED[1]))
+    for _ in range(2):
+        window.keys.press("Shift+ArrowDown")
     window.ask(QUESTION)
     window.chat.get_by_text("Context:").wait_for(timeout=ANSWER_MS)
+    window.command("View: New Editor Group Below")
+    window.page.mouse.move(700, 200)
+    for _ in range(3):
+        window.page.mouse.wheel(0, 100)
     window.open(FILE, row)
     window.keys.press("End")
     window.page.wait_for_timeout(5000)
@@ -44,11 +56,12 @@ def in_vscode(window: Window, row: int) -> None:
     expect(window.ghost.first).to_be_visible()
     window.page.wait_for_timeout(1000)
     window.page.screenshot(path=SOURCE / "docs/vscode.png")
+    window.command("View: Join All Editor Groups")
 
 
 def next_edit(window: Window, root: Path) -> None:
     """A parameter has been renamed. The upper half is dark, and the lower light."""
-    row = next(n for n, line in enumerate((root / RENAMED).open(), 1) if line.startswith(HEADER))
+    row = row_of(root / RENAMED, HEADER)
     window.command("View: Close Primary Side Bar")
     picture = Image.new("RGB", (1800, 2 * HALF))
     for half, theme in enumerate(("Dark Modern", "Light Modern")):
@@ -95,7 +108,7 @@ def main() -> None:
             shutil.copytree(SOURCE / folder, root / folder)
         (root / ".warmlineignore").touch()
         lines = (root / FILE).read_text().split("\n")
-        lines[row := lines.index(LINE)] = " " * 8
+        lines[row := lines.index(LINE)] = " " * 12
         (root / FILE).write_text("\n".join(lines))
         daemon.editor(root).sync(embeddings=True, model=True)
         with vscode(daemon, scratch, scale=1.5) as window:
