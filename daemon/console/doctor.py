@@ -125,20 +125,23 @@ def _models(settings: Settings, places: Folders) -> Iterator[Finding]:
 def _model(check: str, name: str, settings: Settings, places: Folders) -> Finding:
     if name == "none":
         return Finding(check, OK, "none, as you have set")
-    names = [name]
-    if name == "default":
-        defaults = models.CPU_DEFAULT, models.GPU_DEFAULT
-        names = [models.CHAT_DEFAULT.name] if check == "chat model" else [p.name for p in defaults]
-    path = next(filter(None, (models.find(one, places.models) for one in names)), None)
-    pull = f"`warmline models pull {names[0]}`"
-    if not path and names[0] in models.PROFILES:
+    if name == "default":  # It depends on whether llama.cpp finds a GPU.
+        use = "chat" if check == "chat model" else "completion"
+        done = _python(
+            f"import warmline.kvcache.models as m; print(m.default_profile({use!r}).name)"
+        )
+        name = done.stdout.strip() or models.CPU_DEFAULT.name
+    path, pull = models.find(name, places.models), f"`warmline models pull {name}`"
+    if not path and name in models.PROFILES:
         remedy = f"Unset `offline`, then run {pull}." if settings.offline else f"Run {pull}."
         level = FAULT if settings.offline and check == "model" else NOTE
-        return Finding(check, level, f"{names[0]} is not downloaded yet.", remedy)
+        return Finding(check, level, f"{name} is not downloaded yet.", remedy)
     if not path:
         remedy = "Name one of `warmline models list`, or a GGUF file, in config.toml."
         return Finding(check, FAULT, f"There is no model {name}.", remedy)
-    load = "import pathlib, warmline.kvcache.engine as e; e.Weights(pathlib.Path({!r}))"
+    # Metal aborts at exit if a model is still loaded.
+    load = "import pathlib, warmline.kvcache.engine as e; "
+    load += "e.llama.llama_model_free(e.Weights(pathlib.Path({!r})).model)"
     if (done := _python(load.format(str(path)))).returncode:
         said = _failure(done).partition("ModelError: ")[2] or f"{path}: {_failure(done)}"
         return Finding(check, FAULT, said, "Delete the file and fetch it again, or name another.")

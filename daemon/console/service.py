@@ -5,6 +5,7 @@ import os
 import plistlib
 import subprocess
 import sys
+import time
 from abc import ABC, abstractmethod
 from pathlib import Path
 
@@ -14,9 +15,13 @@ from ..config import folders
 from ..platforms import IS_MAC
 
 COMMAND = [sys.executable, "-P", "-m", "warmline.daemon.entry", "daemon", "--replace"]
-# Whatever decides where Warmline's files are, so that the service and the editors agree.
+PROXIES = ("http_proxy", "https_proxy", "all_proxy", "no_proxy")
+REMOVAL_SECONDS = 30  # launchd itself waits 20 s before it kills a job.
+# Whatever decides where Warmline's files are, so that the service and the editors agree, and
+# whatever a download needs.
 PASSED_ON = (
     *("WARMLINE_MODEL", "HF_ENDPOINT", *environment.CERTIFICATES),
+    *(*PROXIES, *map(str.upper, PROXIES)),
     *("XDG_CONFIG_HOME", "XDG_DATA_HOME", "XDG_CACHE_HOME", "XDG_STATE_HOME"),
 )
 
@@ -49,6 +54,8 @@ class Manager(ABC):
 
     def install(self) -> None:
         self.file.parent.mkdir(parents=True, exist_ok=True)
+        self.file.touch()
+        self.file.chmod(0o600)  # A proxy's address may hold a password.
         self.file.write_text(self.text())
         try:
             self._start()
@@ -114,7 +121,11 @@ class Launchd(Manager):
         _run("launchctl", "bootstrap", f"gui/{os.getuid()}", str(self.file))
 
     def _stop(self) -> None:
-        _run("launchctl", "bootout", f"gui/{os.getuid()}/{self.file.stem}", check=False)
+        """`bootout` returns before the job is gone, and until then `bootstrap` fails."""
+        job, deadline = f"gui/{os.getuid()}/{self.file.stem}", time.monotonic() + REMOVAL_SECONDS
+        _run("launchctl", "bootout", job, check=False)
+        while _run("launchctl", "print", job, check=False) and time.monotonic() < deadline:
+            time.sleep(0.2)
 
 
 MANAGERS = {"systemd": Systemd, "launchd": Launchd}
@@ -127,7 +138,8 @@ def _quoted(word: str) -> str:
     return f'"{word}"'
 
 
-def _run(*command: str, check: bool = True) -> None:
+def _run(*command: str, check: bool = True) -> bool:
+    """Returns whether it succeeded."""
     try:
         done = subprocess.run(command, capture_output=True, text=True)
         failure = done.returncode and (done.stderr.strip() or f"status {done.returncode}")
@@ -135,3 +147,4 @@ def _run(*command: str, check: bool = True) -> None:
         failure = error.strerror
     if failure and check:
         raise Unreachable(f"`{' '.join(command)}` failed: {failure}")
+    return not failure

@@ -1,6 +1,7 @@
 """doctor, purge and service."""
 
 import json
+import os
 import plistlib
 import shutil
 import subprocess
@@ -107,3 +108,16 @@ def test_installing_the_service_writes_the_unit_and_tells_systemd(own_daemon, tm
         "restart",
         "disable",
     ]
+
+
+def test_launchd_gets_the_proxy_and_starts_the_job_once_the_old_one_is_gone(own_daemon, tmp_path):
+    lingering = f'[ "$1" != print ] || [ $(wc -l < {tmp_path}/calls) -lt 4 ]'
+    write(tmp_path, f'--- bin/launchctl\n#!/bin/sh\necho "$1" >> {tmp_path}/calls\n{lingering}\n')
+    (tmp_path / "bin/launchctl").chmod(0o755)
+    own = {"PATH": f"{tmp_path}/bin:{os.environ['PATH']}", "HOME": str(tmp_path)}
+    daemon = own_daemon(**own, https_proxy="http://me:word@proxy.invalid")
+    assert daemon.run("service", "install", "--manager", "launchd").returncode == 0
+    assert (tmp_path / "calls").read_text().split() == ["bootout", *["print"] * 3, "bootstrap"]
+    [file] = tmp_path.glob("Library/LaunchAgents/*")
+    assert "me:word@" in plistlib.loads(file.read_bytes())["EnvironmentVariables"]["https_proxy"]
+    assert file.stat().st_mode & 0o077 == 0
