@@ -25,6 +25,27 @@ BLOCKS = "".join(
 VERBS = "".join(
     f"server.{v}(config)\nlog({i})\n" for i, v in enumerate(["start", "stop", "reload"] * 2)
 )
+# A function with what it calls, a caller and a test.
+TAX = """\
+--- tax.py
+from rates import vat_rate
+
+def gross(net):
+    return net * vat_rate()
+--- rates.py
+def vat_rate():
+    return 1.2
+--- cart.py
+from tax import gross
+
+def total(prices):
+    return gross(sum(prices))
+--- tests/test_tax.py
+import tax
+
+def test_gross():
+    assert tax.gross(10) == 12
+"""
 
 
 def write(root, fixture):

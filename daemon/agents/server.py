@@ -74,10 +74,8 @@ def context(query: str, folders: Folders, budget: Budget = 3000) -> str:
     """Start a task with this: give the task, bug report or traceback whole. Returns the full text
     of the functions most likely to matter, with the project's rules and the notes that bear on it.
     `@path` or `@name` in the query puts that file or definition first."""
-    return (
-        _ask(folders, "context", query=query, budget=budget, stable=False)["text"]
-        or "Nothing matches."
-    )
+    pack = _ask(folders, "context", query=query, budget=budget, stable=False)
+    return "\n".join([*pack["warnings"], pack["text"] or "Nothing matches."])
 
 
 def _locations(folders: list[Path], method: str, name: str, path: str, budget: int) -> str:

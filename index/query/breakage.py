@@ -18,7 +18,7 @@ MAX_NAMES, MAX_USES = 40, 100
 SIGNATURE_LINES = 40
 ABOVE, BELOW = 3, 3  # An excerpt has so many lines around a use and its arguments.
 CONSTRUCTORS = ("__init__", "__new__", "constructor", "initialize", "init", "__construct")
-_BOUND = re.compile(r"(\w+)\s*(?:[:;]|=(?!=))")
+_BOUND = re.compile(r"\b(\w++)\s*+(?:[:;]|=(?!=))")
 _COMMENT = re.compile(r"\s*(?:#|//|/\*|\*\s)")
 
 

@@ -183,7 +183,7 @@ class Draft(Params):
 
 
 class Apply(Params):
-    code: LongText
+    code: Text
     text_document: Document | None = None
     range: Range | None = None
     sources: list[Document] = []

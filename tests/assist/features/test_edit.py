@@ -5,32 +5,11 @@ import signal
 
 import pytest
 
-from support import commit, eventually, functions, span, told, write
+from support import TAX, commit, eventually, functions, span, told, write
 from warmline.lsp.client import RequestFailed
 
 TOKEN = "ghp_" + "a1B2" * 9
-PROJECT = """\
---- AGENTS.md
-forbid: eval
---- tax.py
-from rates import vat_rate
-
-def gross(net):
-    return net * vat_rate()
---- rates.py
-def vat_rate():
-    return 1.2
---- cart.py
-from tax import gross
-
-def total(prices):
-    return gross(sum(prices))
---- tests/test_tax.py
-import tax
-
-def test_gross():
-    assert tax.gross(10) == 12
-"""
+PROJECT = f"--- AGENTS.md\nforbid: eval\n{TAX}"
 
 
 def edit(editor, file, text, place, instruction="Improve it."):

@@ -8,28 +8,10 @@ import subprocess
 import pytest
 
 from bench.drivers.harness import WARMLINE
-from support import commit, functions, git, span, told, write
+from support import TAX, commit, functions, git, span, told, write
 
 TOKEN = "ghp_" + "a1B2" * 9
-SHOP = """\
---- tax.py
-from rates import vat_rate
-
-def gross(net):
-    return net * vat_rate()
---- rates.py
-def vat_rate():
-    return 1.2
---- cart.py
-from tax import gross
-
-def total(prices):
-    return gross(sum(prices))
---- tests/test_tax.py
-import tax
-
-def test_gross():
-    assert tax.gross(10) == 12
+SHOP = f"""{TAX}\
 --- CHANGES.md
 Explain this: gross is new.
 --- .github/bug_report.md

@@ -75,6 +75,7 @@ def test_the_tools_find_code_and_keep_secrets_out(daemon, root):
         )
         assert "4-5 def cancel(order):" in call("outline", path="shop/views.py")
         said = call("context", query="refund password token @.env @private.py")
+        assert "did not get @.env, @private.py" in said
         assert "return order.amount" in said
         said += call("search", query="refund password token") + call("outline", path="billing.py")
         assert not any(secret in said for secret in (TOKEN, "hunter2", "secretly"))
