@@ -9,7 +9,7 @@ from pathlib import Path
 import rich
 from rich.text import Text
 
-from warmline.daemon.console import display
+from warmline.daemon.console import answers, display, lookup
 from warmline.daemon.console.display import out, plain
 from warmline.daemon.replay.score import KEY_SECONDS
 from warmline.index.parsing.languages import PYTHON, is_program, language_of
@@ -120,13 +120,13 @@ def main() -> None:
 
         question = QUESTION if not given else "where are errors handled"
         step(f"3. Search: {question}")
-        display.hits(editor.request("warmline/search", query=question, limit=3))
+        lookup.hits(editor.request("warmline/search", query=question, limit=3))
 
         step("4. Pack context for that question")
         pack = editor.request("warmline/context", query=question, budget=2000)
         for item in pack["items"]:
             out.print(plain(f"  {item['kind']:<10}{item['tokens']:>5}  {item['path']}"))
-        out.print(display.pack_summary(pack))
+        out.print(answers.pack_summary(pack))
 
         step("5. Save a file")
         save(editor, root)
