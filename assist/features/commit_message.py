@@ -43,7 +43,8 @@ async def commit_message(
     style = await sized(_style(past, has_body), backend.count)
     budget = exchange.budget() - PROMPT_TOKENS - total(style)
     asked = [diff_item(change) for change in changes]
-    asked += [Item("buffer", "Changed, but not shown.", path, asked=True) for path in skipped]
+    names = ("another file" if reason == "ignored" else path for path, reason in skipped.items())
+    asked += [Item("buffer", "Changed, but not shown.", name, asked=True) for name in names]
     rules, _ = await packer.standing(workspace, "commit message")
     offer = Offer(rules, replace(backend.stable(workspace), files=()), asked)
     pack = await context.assemble(offer, budget, backend.count)

@@ -63,6 +63,16 @@ def test_what_is_staged_is_reviewed_alone_and_can_be_asked_about(remote, root):
     assert "+x = 3" not in endpoint.prompt()
 
 
+def test_a_commit_message_is_not_told_the_name_of_an_ignored_file(remote, root):
+    daemon, endpoint = remote
+    commit(root, "--- .warmlineignore\nclients/\n")
+    write(root, "--- clients/narwhal.py\nx = 1\n")
+    git(root, "add", ".")
+    daemon.editor(root).request("warmline/commitMessage")
+    assert "Changed, but not shown." in endpoint.prompt()
+    assert "narwhal" not in endpoint.prompt()
+
+
 def test_a_commit_message_follows_the_repositorys_style(remote, root):
     daemon, endpoint = remote
     git(root, "init")
