@@ -37,6 +37,9 @@ class _Outlined:
             row -= 1
         return row
 
+    def text(self, header: Header) -> str:
+        return "\n".join(self.lines[self.start(header) : header.end + 1])
+
     def members(self, outer: Header | None) -> list[Header]:
         inside = [h for h in self.headers if not outer or outer.row < h.row <= outer.end]
         own = (h for h in inside[::-1] if not any(o.row < h.row <= o.end for o in inside))
@@ -130,18 +133,17 @@ def _merged(
             ),
             default=None,
         )
-        text = "\n".join(new.lines[new.start(header) : header.end + 1])
+        text = new.text(header)
         if not mine:
             added.append(text)
             continue
         scope = [one for one in scope if not mine.row <= one.row <= mine.end]
         last, members = mine, old.members(mine)
         left_out = {one.name for one in members} - {one.name for one in new.members(header)}
-        if left_out and old.is_container(
-            mine
-        ):  # A class that shows only some members keeps the rest.
+        # A class that shows only some members keeps the rest.
+        if left_out and old.is_container(mine):
             inner = _merged(document, old, new, header, members, row)
-            texts = ["\n".join(new.lines[new.start(h) : h.end + 1]) for h in new.members(header)]
+            texts = [*map(new.text, new.members(header))]
             found += inner or _after(document, members[-1], texts)
             continue
         # Decorators and comments above it stay, unless the block has its own.
@@ -166,7 +168,7 @@ def _after(document: Document, header: Header, texts: list[str]) -> list[Replace
 def _with_the_rest(
     document: Document, new: _Outlined, found: list[Replacement]
 ) -> tuple[list[Replacement], list[str]]:
-    """Adds the block's new imports. Any other line that has no place is counted in a warning."""
+    """Adds the block's new imports. Any other line that has no place gets a warning."""
     placed = "\n".join([document.text, *(one.text for one in found)]).split("\n")
     known = {line.strip() for line in placed}
     rest = [line for line in new.lines if line.strip() not in known and not LEAD.match(line)]
@@ -183,9 +185,8 @@ def _with_the_rest(
     else:
         imports = []
     left = [line.strip() for line in rest if line.strip() and line not in imports]
-    return found, [
-        f"Lines outside the block's definitions are not applied, such as {left[0]!r}."
-    ] if left else []
+    said = "Lines outside the block's definitions are not applied, such as"
+    return found, [f"{said} {line!r}." for line in left[:1]]
 
 
 def _at_cursor(document: Document, cursor: Cursor, end: Point | None, code: str) -> Replacement:

@@ -23,7 +23,7 @@ from ..state.buffers import Buffers
 from ..state.cursor import Cursor, depth_of
 from ..state.documents import LINE_END, Point, Replacement
 from .pipeline import AnswerStream, Exchange, Pipeline, prompt
-from .placement import margin_at, reindented
+from .placement import margin_at, margin_of, reindented
 
 MAX_CALLERS = 12
 SPARE_TOKENS = 256  # The rewritten code may have twice the original's tokens, and this many more.
@@ -115,7 +115,7 @@ class Editor:
         head, core, tail = ENDS.findall(old.text)[0]
         before = lines[start.row][: start.column]
         leading = (before + head).rpartition("\n")[2]
-        lead = leading[: depth_of(leading)]
+        lead = margin_of(leading)
         code = textwrap.dedent(lead + core)
         indent = lead[: len(lead) - depth_of(code)]
         language, fence = language_of(at.path), fence_for(code)

@@ -1,13 +1,12 @@
 """A diff, and the code that it touches, as items of a pack."""
 
-from itertools import chain, zip_longest
 from pathlib import Path
 
 from ...index.indexer import Indexer
-from ...index.messages import Change
+from ...index.messages import Change, Related
 from ...index.sources.secrets import Screened
 from ..interfaces import Worker
-from .items import Item, retrieved_item
+from .items import Item, by_turns, retrieved_item
 
 
 def diff_item(change: Change, part: Screened = "") -> Item:
@@ -20,5 +19,8 @@ async def touched(
     """First what `changes` may break, then the code around them. `whole` is the entire diff."""
     broken = await index.call(Indexer.affected, root, changes, whole)
     each = [await index.call(Indexer.related, root, c.path, c.text, c.rows) for c in changes]
-    related = filter(None, chain(*zip_longest(*each)))
-    return [retrieved_item(root, one.path, one.chunk) for one in chain(broken, related)]
+
+    def items(found: list[Related]) -> list[Item]:
+        return [retrieved_item(root, one.path, one.chunk) for one in found]
+
+    return items(broken) + by_turns(*map(items, each))

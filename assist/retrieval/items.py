@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from itertools import chain, zip_longest
 from pathlib import Path
 from typing import Literal
 
@@ -41,6 +42,11 @@ class Item:
 
 def retrieved_item(root: Path, path: str, chunk: Chunk) -> Item:
     return Item("retrieved", chunk.text, path, (chunk.start, chunk.end), chunk.header, str(root))
+
+
+def by_turns(*lists: list[Item]) -> list[Item]:
+    """The first of each list, then the second of each, and so on."""
+    return [*filter(None, chain(*zip_longest(*lists)))]
 
 
 def total(items: Iterable[Item]) -> int:

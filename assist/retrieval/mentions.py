@@ -133,11 +133,7 @@ class Mentions:
     async def _read(
         self, root: Path, path: str, first: int = 0, last: int | None = None
     ) -> list[Item]:
-        lines = (await self.text(root, path)).rstrip().split("\n")
-        if not any(lines := lines[first : None if last is None else last + 1]):
-            return []
-        rows = first, first + len(lines) - 1
-        return [Item("retrieved", "\n".join(lines), path, rows, "", str(root), asked=True)]
+        return _excerpt(root, path, await self.text(root, path), first, last)
 
     async def _symbol(self, name: str) -> list[Item]:
         """A long definition spans several chunks, and all of it is meant."""
@@ -147,11 +143,10 @@ class Mentions:
         for hit in (await self.finder.search(name, HITS_PER_MENTION)).hits:
             root, path, chunk = hit.root, hit.path, hit.chunk
             if bare in chunk.defines:
-                own = await self.index.call(
-                    Indexer.symbols, root, path, await self.text(root, path)
-                )
+                text = await self.text(root, path)
+                own = await self.index.call(Indexer.symbols, root, path, text)
                 last = max([chunk.end, *(o.end for o in own if chunk.start <= o.row <= chunk.end)])
-                whole = await self._read(root, path, chunk.start, last)
+                whole = _excerpt(root, path, text, chunk.start, last)
                 found += [replace(item, title=chunk.header) for item in whole]
         return found
 
@@ -202,6 +197,14 @@ class Mentions:
             found.warnings.append("The editor reports no problems.")
         elif len(listed) < len(problems):
             found.warnings.append(f"The model got {len(listed)} of the {len(problems):,} problems.")
+
+
+def _excerpt(root: Path, path: str, text: Screened, first: int, last: int | None) -> list[Item]:
+    lines = text.rstrip().split("\n")[first : None if last is None else last + 1]
+    if not any(lines):
+        return []
+    rows = first, first + len(lines) - 1
+    return [Item("retrieved", "\n".join(lines), path, rows, "", str(root), asked=True)]
 
 
 def _spelled(name: str) -> str:

@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import chain, zip_longest
 from pathlib import Path
 
 from ...index.indexer import Indexer
@@ -27,7 +26,7 @@ from ..state.workspace import Workspace
 from . import context
 from .context import Offer, Pack
 from .finder import Finder
-from .items import Item, retrieved_item
+from .items import Item, by_turns, retrieved_item
 from .mentions import Mentions, Pointed, Problem
 
 BUFFER_SHARE, MENTION_SHARE = 0.2, 0.6  # of the budget
@@ -138,7 +137,7 @@ class Packer:
             hits = [hit for hit in hits if is_useful and is_code(hit.path)][:FURTHER_HITS]
         related = await self._related(subjects, RELATED if is_narrow else WIDE_RELATED)
         searched = [retrieved_item(hit.root, hit.path, hit.chunk) for hit in hits]
-        retrieved = [*pointed.touched[:WIDE_RELATED], *_by_turns(related, searched)]
+        retrieved = [*pointed.touched[:WIDE_RELATED], *by_turns(related, searched)]
         if is_topical:
             asked = await self._narrowed(asked, pointed.words, budget)
         head, notes = await self.standing(self.home(cursor), request.text, earlier)
@@ -214,11 +213,8 @@ class Packer:
         found: list[Item] = []
         for item in [item for item in items if item.root and item.lines][:RELATED_TO]:
             assert item.lines
-            root, rows, words = (
-                Path(item.root),
-                range(item.lines[0], item.lines[1] + 1),
-                WORD.findall(item.body),
-            )
+            root, words = Path(item.root), set(WORD.findall(item.body))
+            rows = range(item.lines[0], item.lines[1] + 1)
             text = await self.text(root, item.path)
             related = await self.index.call(Indexer.related, root, item.path, text, [*rows])
             kinds: dict[str, list[Item]] = {kind: [] for kind in RELATIONS}
@@ -227,16 +223,12 @@ class Packer:
                 code = retrieved_item(root, one.path, one.chunk)
                 if is_named and not context.is_held(code, items):
                     kinds[one.relation].append(code)
-            found += _by_turns(*kinds.values())
+            found += by_turns(*kinds.values())
         return found[:limit]
 
 
 def needed(hits: list[Hit], workspace: Workspace | None) -> set[str]:
     return {hit.path for hit in hits[:NEEDED_HITS] if workspace and hit.root == workspace.root}
-
-
-def _by_turns(*lists: list[Item]) -> list[Item]:
-    return [*filter(None, chain(*zip_longest(*lists)))]
 
 
 def _attached(name: str, text: str) -> Item:

@@ -125,11 +125,10 @@ def _models(settings: Settings, places: Folders) -> Iterator[Finding]:
 def _model(check: str, name: str, settings: Settings, places: Folders) -> Finding:
     if name == "none":
         return Finding(check, OK, "none, as you have set")
-    if name == "default":  # It depends on whether llama.cpp finds a GPU.
-        use = "chat" if check == "chat model" else "completion"
-        done = _python(
-            f"import warmline.kvcache.models as m; print(m.default_profile({use!r}).name)"
-        )
+    if name == "default" and check == "chat model":
+        name = models.CHAT_DEFAULT.name
+    elif name == "default":  # It depends on whether llama.cpp finds a GPU.
+        done = _python("import warmline.kvcache.models as m; print(m.default_profile().name)")
         name = done.stdout.strip() or models.CPU_DEFAULT.name
     path, pull = models.find(name, places.models), f"`warmline models pull {name}`"
     if not path and name in models.PROFILES:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from ..parsing.terms import WORD, names_in
 from ..sources.files import digest
+from .paths import files_named
 
 if TYPE_CHECKING:  # the daemon imports this module, and must not load LanceDB
     from ..storage.catalog import Catalog
@@ -16,13 +17,6 @@ MAX_CITED = 32
 Citation = tuple[str, str]  # a path, and the digest of that file or of one of its chunks
 
 _FILE = re.compile(r"(?<![\w./-])([\w./-]{1,200}\.\w+)(?::(\d+))?")
-
-
-def files_named(catalog: "Catalog", name: str) -> list[str]:
-    name = name.removeprefix("./")
-    if name in catalog.files:
-        return [name]
-    return sorted(path for path in catalog.files if path.endswith(f"/{name}"))
 
 
 def cite(catalog: "Catalog", text: str) -> list[Citation]:

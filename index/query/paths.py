@@ -2,6 +2,7 @@
 
 import heapq
 import posixpath
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:  # The daemon imports this module, and must not load LanceDB.
@@ -10,13 +11,17 @@ if TYPE_CHECKING:  # The daemon imports this module, and must not load LanceDB.
 Kind = Literal["file", "folder", "symbol"]
 
 
+def files_named(catalog: "Catalog", name: str, unsaved: Sequence[str] = ()) -> list[str]:
+    """The file with this path, or else all whose paths end so."""
+    name = name.removeprefix("./")
+    known = {*catalog.named.get(posixpath.basename(name), ()), *unsaved}
+    return [name] if name in known else sorted(p for p in known if p.endswith(f"/{name}"))
+
+
 def first_file(catalog: "Catalog", names: list[str], unsaved: list[str]) -> tuple[str, list[str]]:
     """The first of `names` that is a file's path or its end, with all the files that it may be."""
     for name in names:
-        path = name.removeprefix("./")
-        known = {*catalog.named.get(posixpath.basename(path), ()), *unsaved}
-        found = [path] if path in known else [p for p in known if p.endswith(f"/{path}")]
-        if found:
+        if found := files_named(catalog, name, unsaved):
             return name, sorted(found, key=lambda one: (one.count("/"), one))
     return "", []
 
