@@ -1,25 +1,37 @@
 PYTHON ?= python3
 BIN := .venv/bin
+RUNNABLE := .venv/.runnable
 INSTALLED := .venv/.installed
 BENCHMARKS ?= replay accuracy curve search symbols cost restore saves splice chat fidelity \
 	keys edits.far guest limits secrets soak
 VSCODE := editors/vscode
 PACKAGES := $(VSCODE)/node_modules/.installed
-# The vision code is a good part of llama.cpp's build, and Warmline has no use for it.
-export CMAKE_ARGS := -DLLAVA_BUILD=OFF $(CMAKE_ARGS)
 export OPENBLAS_NUM_THREADS := 1
+PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+INSTALLER := $(BIN)/python -m installer
 
-.PHONY: install demo test check bench vsix dist tools pin
+.PHONY: install demo test check bench vsix dist check-dist tools pin
 
 install: $(INSTALLED)
 
-$(INSTALLED): pyproject.toml constraints.txt
-	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	@echo "Installing. The first time, compiling llama.cpp takes about eight minutes on two cores."
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
+$(BIN)/python:
+	@PYTHON=$(PYTHON) ./install --check
+	$(PYTHON) -m venv .venv
+
+# Warmline alone. With the engine there first, pip does not compile one of its own.
+$(RUNNABLE): pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALLER) --engine-only $(ENGINE)
+	@echo "Installing the libraries."
+	$(PIP) --editable .
 	touch $@
 
-demo: install
+# The tests and the benchmarks need an engine that is built for this machine.
+$(INSTALLED): ENGINE := --compile
+$(INSTALLED): $(RUNNABLE)
+	$(PIP) --editable ".[dev]"
+	touch $@
+
+demo: $(RUNNABLE)
 	@$(BIN)/python -m bench.demo "$(REPO)"
 
 # Where Python is told to write no bytecode, each of hundreds of processes would compile the source.
@@ -44,19 +56,36 @@ $(PACKAGES): $(VSCODE)/package-lock.json
 vsix: $(VSCODE)/warmline.vsix
 	mkdir -p dist && cp $< dist/
 
-$(VSCODE)/warmline.vsix: $(PACKAGES) $(wildcard $(addprefix $(VSCODE)/,\
-		*.json *.md *.mjs media/* src/*.ts src/view/*.ts))
-	cd $(VSCODE) && npm run --silent package
+$(VSCODE)/warmline.vsix: daemon/console/extension.py $(wildcard $(addprefix $(VSCODE)/,\
+		*.json *.md media/* src/*.ts src/view/*.ts)) | $(RUNNABLE)
+	$(BIN)/python -m warmline.daemon.console.extension $(VSCODE) $@
 
-dist: install vsix
+dist: ENGINE := --compile
+dist: $(RUNNABLE) vsix dist/.engine
+	rm -f dist/warmline-*
 	$(BIN)/python -m build
 
+dist/.engine: $(wildcard installer/*.c installer/engine.*) pyproject.toml | $(RUNNABLE)
+	$(PIP) --editable ".[dist]"
+	mkdir -p dist && rm -f dist/llama_cpp_python-*
+	$(INSTALLER) --portable dist
+	touch $@
+
+# Installs from those wheels with no compiler and no Node.js, and times the first suggestion.
+check-dist: dist
+	$(BIN)/python -m bench.install.wheels dist
+
 # Neovim, Helix, VS Code and llama-server, for the editor tests and the benchmarks.
-tools: .tools/.installed .tools/code/.installed .tools/helix/.installed
+tools: .tools/.installed .tools/code/.installed .tools/helix/.installed .tools/old-nvim/.installed
 
 .tools/helix/.installed: | .tools/.installed
 	micromamba create --yes --quiet --prefix ./.tools/helix --override-channels \
 		--channel conda-forge helix
+	touch $@
+
+.tools/old-nvim/.installed: | .tools/.installed
+	micromamba create --yes --quiet --prefix ./.tools/old-nvim --override-channels \
+		--channel conda-forge "nvim=0.9"
 	touch $@
 
 .tools/code/.installed: | .tools/.installed

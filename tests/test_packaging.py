@@ -9,7 +9,7 @@ import sys
 import zipfile
 from dataclasses import fields
 
-from support import SOURCE, write
+from support import SOURCE, require, write
 from warmline.assist.settings import Settings, apply
 from warmline.lsp.address import VERSION
 
@@ -22,13 +22,17 @@ def test_a_wheel_made_from_the_sdist_works_outside_the_checkout(own_daemon, root
     def run(*command, **options):
         return subprocess.run(command, check=True, capture_output=True, text=True, **options).stdout
 
-    source, left_out = tmp_path / "source", ("node_modules", "out", "__pycache__")
+    source, left_out = (
+        tmp_path / "source",
+        ("node_modules", "__pycache__", ".npmrc", "*.mjs", "*.vsix", "tags"),
+    )
     for package in PACKAGES:
         shutil.copytree(
             SOURCE / package, source / package, ignore=shutil.ignore_patterns(*left_out)
         )
     shipped = {f"warmline/{f.relative_to(source)}" for f in source.rglob("*") if f.is_file()}
-    for name in ("pyproject.toml", "README.md", "LICENSE"):
+    shutil.copytree(SOURCE / "installer", source / "installer")
+    for name in ("pyproject.toml", "setup.py", "MANIFEST.in", "install", "README.md", "LICENSE"):
         shutil.copy(SOURCE / name, source)
     run(sys.executable, "-m", "build", "--no-isolation", source)
     [wheel] = source.glob("dist/*.whl")
@@ -45,7 +49,16 @@ def test_a_wheel_made_from_the_sdist_works_outside_the_checkout(own_daemon, root
 
     assert warmline("complete", "a.py:2:18").startswith("p\n")
     assert json.loads(warmline("search", "Brew", "--json"))["hits"][0]["symbol"] == "Brew"
-    warmline("setup", "nvim")
+    # The path has the editors alone, so the extension is built with no Node.js.
+    (tools := tmp_path / "bin").mkdir()
+    (tools / "nvim").symlink_to(require("nvim"))
+    (tools / "code").write_text(f'#!/bin/sh\n/bin/cp "$2" {tmp_path}/given.vsix\n')
+    (tools / "code").chmod(0o755)
+    environment = environment | {"PATH": str(tools)}
+    warmline("setup", "editors")
+    built = zipfile.ZipFile(tmp_path / "given.vsix")
+    assert b"vscode-languageclient" in built.read("extension/out/licences.txt")
+    assert b"nextEdit" in built.read("extension/out/extension.js")
     [record] = tmp_path.glob("nvim/**/command.json")
     assert json.loads(record.read_text()) == str(venv / "bin/warmline")
 

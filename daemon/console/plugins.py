@@ -17,6 +17,7 @@ from ...lsp.address import VERSION, Unreachable
 SOURCE = Path(editors.__file__).parent
 VSIX = SOURCE / "vscode" / "warmline.vsix"  # there if `make vsix` ran before the package was built
 CODE_COMMANDS = ("code", "code-insiders", "codium", "code-server", "cursor")
+MAC_COMMAND = "/Applications/Visual Studio Code.app/Contents/Resources/app/bin/code"
 RECORD = "command.json"  # where `warmline` is, for an editor whose PATH lacks it
 
 
@@ -36,16 +37,18 @@ def install_neovim() -> Path:
     return target
 
 
+def find_vscode() -> str | None:
+    return next(filter(None, map(shutil.which, (*CODE_COMMANDS, MAC_COMMAND))), None)
+
+
 def install_vscode(editor: str | None, arguments: list[str], offline: bool) -> str:
     """Installs with the editor's own command, which also gets `arguments`. Returns that command."""
     names = [editor] if editor else CODE_COMMANDS
-    if not (command := next(filter(None, map(shutil.which, names)), None)):
-        raise Unreachable(
-            f"Cannot find {' or '.join(names)}. Give VS Code's command with --editor; on macOS, "
-            "first run \"Shell Command: Install 'code' command in PATH\" in it."
-        )
+    if not (command := shutil.which(editor) if editor else find_vscode()):
+        remedy = "Give VS Code's command with --editor."
+        raise Unreachable(f"Cannot find {' or '.join(names)}. {remedy}")
     with tempfile.TemporaryDirectory() as scratch:
-        built = VSIX if _is_built() else _build(Path(scratch, "source"), offline)
+        built = VSIX if _is_built() else _build(Path(scratch, "built.vsix"), offline)
         vsix = shutil.copyfile(built, Path(scratch, VSIX.name))
         with zipfile.ZipFile(vsix, "a") as archive:
             archive.writestr(f"extension/{RECORD}", _record())
@@ -64,22 +67,20 @@ def _record() -> str:
     return json.dumps(str(Path(sys.executable).with_name("warmline")))
 
 
-def _build(folder: Path, offline: bool) -> Path:
-    if offline or not (npm := shutil.which("npm")):
-        need = "`offline` to be unset" if offline else "Node.js 20 or later, with npm"
+def _build(target: Path, offline: bool) -> Path:
+    from .extension import build
+
+    if offline:
         raise Unreachable(
-            f"This install has only the extension's source. Building it needs {need}. A wheel "
-            "from `make dist` has it ready built."
+            "This install has only the extension's source. Building it needs `offline` to be "
+            "unset. A wheel from `make dist` has it ready built."
         )
-    print("Building the extension with npm.", file=sys.stderr)
-    shutil.copytree(SOURCE / "vscode", folder, ignore=shutil.ignore_patterns("node_modules"))
-    _run([npm, "ci", "--omit=dev", "--ignore-scripts", "--no-audit", "--no-fund"], folder)
-    _run([npm, "run", "package"], folder)
-    return folder / VSIX.name
+    build(SOURCE / "vscode", target)
+    return target
 
 
-def _run(command: list[str], folder: Path | None = None) -> None:
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
+def _run(command: list[str]) -> None:
+    done = subprocess.run(command, capture_output=True, text=True, errors="replace")
     if done.returncode:
         said = (done.stdout + done.stderr).strip()[-1000:]
         raise Unreachable(f"{Path(command[0]).name} failed:\n{said}")

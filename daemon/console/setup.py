@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import shutil
 import sys
 from dataclasses import asdict
 from pathlib import Path
@@ -73,9 +74,25 @@ def vscode(
     editor: Annotated[str | None, typer.Option(help="Its command, such as codium.")] = None,
 ) -> None:
     """Install the VS Code extension. Other options, such as --profile, go to the editor."""
+    _install_vscode(editor, call.args)
+
+
+@setup_app.command()
+def editors() -> None:
+    """Install the plug-in of each editor that is on this machine."""
+    has_nvim, has_vscode = shutil.which("nvim"), plugins.find_vscode()
+    if has_nvim:
+        nvim()
+    if has_vscode:
+        _install_vscode(None, [])
+    if not has_nvim and not has_vscode:
+        print("Found neither Neovim nor VS Code. Once you have one, run `warmline setup editors`.")
+
+
+def _install_vscode(editor: str | None, arguments: list[str]) -> None:
     with reporting():
         offline = load_settings(folders().config)[0].offline
-        command = plugins.install_vscode(editor, call.args, offline)
+        command = plugins.install_vscode(editor, arguments, offline)
     display.raw(f"Installed with {command}. Reload any window that is open.")
 
 

@@ -2,7 +2,6 @@ import js from '@eslint/js';
 import typescript from 'typescript-eslint';
 
 export default [
-  { ignores: ['out'] },
   js.configs.recommended,
   ...typescript.configs.recommendedTypeChecked.map((config) => ({ ...config, files: ['**/*.ts'] })),
   { files: ['**/*.ts'], languageOptions: { parserOptions: { projectService: true } } },

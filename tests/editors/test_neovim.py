@@ -2,7 +2,9 @@
 
 import os
 import re
+import shutil
 import signal
+import subprocess
 import time
 from contextlib import ExitStack
 from pathlib import Path
@@ -303,6 +305,40 @@ def test_a_review_and_a_disabled_language(start, remote, root):
 def test_a_missing_program_is_explained(start, daemon):
     nvim = start(daemon, "require('warmline').setup({ cmd = { 'no-such-warmline', 'lsp' } })")
     told(nvim, "Cannot find `no-such-warmline`. Install it")
+
+
+def headless(program, home, environment, script):
+    """What a Neovim with no configuration says as it runs `script`."""
+    own = {f"XDG_{kind}_HOME": str(home / kind) for kind in ("CONFIG", "DATA", "STATE")}
+    (home / "script.lua").write_text(script)
+    command = [program, "--headless", "-c", "luafile script.lua", "-c", "qall!"]
+    done = subprocess.run(command, cwd=home, env=environment | own, capture_output=True, text=True)
+    return done.stderr
+
+
+def test_a_plug_in_manager_installs_it_from_the_repositorys_url(daemon, root, tmp_path):
+    shutil.copytree(SOURCE / "editors/nvim", root / "editors/nvim")
+    for name in ("lua", "doc"):
+        shutil.copy(SOURCE / name, root, follow_symlinks=False)
+    commit(root)
+    path = {"PATH": f"{Path(WARMLINE).parent}:{os.environ['PATH']}"}
+    script = f"""vim.pack.add({{ '{root.as_uri()}' }}, {{ confirm = false }})
+        {SETUP}
+        vim.cmd.edit('{root}/a.py')
+        print('clients', vim.wait(30000, function() return #vim.lsp.get_clients() == 1 end))
+        vim.cmd.help('warmline')
+        print(vim.fn.expand('%:t'))"""
+    said = headless(require("nvim"), tmp_path, daemon.environment | path, script)
+    assert said.split()[-3:] == ["clients", "true", "warmline.txt"]
+
+
+def test_a_neovim_that_is_too_old_is_told_so_and_nothing_fails(tmp_path):
+    script = f"""vim.opt.runtimepath:append('{SOURCE}')
+        {SETUP}
+        require('warmline').accept()
+        assert(require('warmline').statusline() == '')"""
+    said = headless(require(str(SOURCE / ".tools/old-nvim/bin/nvim")), tmp_path, os.environ, script)
+    assert said.strip() == "Warmline needs Neovim 0.12 or later, so it is off."
 
 
 def test_it_asks_before_a_download_without_taking_the_keyboard(start, own_daemon, hub, tmp_path):

@@ -51,7 +51,7 @@ def daemon(tmp_path_factory, shared_model_daemon):
 
 @pytest.fixture(scope="module")
 def window(daemon, folder, tmp_path_factory):
-    for program in ("npm", "code-server", "chromium"):
+    for program in ("code-server", "chromium"):
         require(program)
     subprocess.run(["make", "vsix"], cwd=SOURCE, check=True, capture_output=True)
     with vscode(daemon, tmp_path_factory.mktemp("vscode")) as window:

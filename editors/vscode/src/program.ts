@@ -5,8 +5,8 @@ import { delimiter, isAbsolute, join } from 'node:path';
 import * as vscode from 'vscode';
 
 export const INSTALL =
-  'Cannot find the warmline program. Install it with "pipx install /path/to/warmline" and run ' +
-  '"warmline setup vscode", or give its path in the setting warmline.path.';
+  'Cannot find the warmline program. Install it with "./install" in a clone of its repository ' +
+  'and reload this window, or give its path in the setting warmline.path.';
 
 export function findProgram(extension: string): string | undefined {
   const chosen = vscode.workspace.getConfiguration('warmline').get('path', '');

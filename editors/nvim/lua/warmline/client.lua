@@ -11,7 +11,7 @@ local MAX_BYTES = 8 * 2 ^ 20 -- the daemon reads no larger buffer
 local MAX_PROBLEMS, MAX_MESSAGE = 200, 1000
 local CANCELLED = -32800
 
-M.INSTALL = 'Install it with `pip install /path/to/warmline`, then run `warmline setup nvim`.'
+M.INSTALL = 'Install it with `./install` in a clone of its repository, then restart Neovim.'
 
 local is_missing_told, is_download_wanted
 

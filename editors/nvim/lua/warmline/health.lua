@@ -1,15 +1,14 @@
 -- :checkhealth warmline, which shows what `warmline doctor` finds.
-local client = require('warmline.client')
-
 local M = {}
 
 local DOCTOR_MS = 120000
 
 function M.check()
-  vim.health.start('Warmline')
   if vim.fn.has('nvim-0.12') == 0 then
-    return vim.health.error('It needs Neovim 0.12 or later.')
+    return vim.notify('Warmline needs Neovim 0.12 or later.', vim.log.levels.ERROR)
   end
+  local client = require('warmline.client')
+  vim.health.start('Warmline')
   local command = client.command()
   if not command then
     return vim.health.error('It is not set up.', "Add require('warmline').setup() to init.lua.")

@@ -1,4 +1,21 @@
 -- Warmline for Neovim. See :help warmline.
+
+-- The other modules would fail as they load. Every function is there, so mappings do no harm.
+if vim.fn.has('nvim-0.12') == 0 then
+  local function setup()
+    vim.notify('Warmline needs Neovim 0.12 or later, so it is off.', vim.log.levels.WARN)
+  end
+  local function statusline()
+    return ''
+  end
+  local function nothing() end
+  return setmetatable({ setup = setup, statusline = statusline }, {
+    __index = function()
+      return nothing
+    end,
+  })
+end
+
 local client = require('warmline.client')
 local ghost = require('warmline.ghost')
 local mentions = require('warmline.mentions')
@@ -66,9 +83,6 @@ end
 --- @param options? { cmd?: string[], settings?: table, keys?: boolean|table<string, string> }
 function M.setup(options)
   options = options or {}
-  if vim.fn.has('nvim-0.12') == 0 then
-    return client.warn('It needs Neovim 0.12 or later.')
-  end
   vim.validate('cmd', options.cmd, 'table', true)
   vim.validate('settings', options.settings, 'table', true)
   vim.validate('keys', options.keys, { 'boolean', 'table' }, true)

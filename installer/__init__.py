@@ -1,0 +1,1 @@
+"""Installs Warmline from its source. It runs before any library is there, so it uses none."""
