@@ -77,6 +77,8 @@ class Assistant(Observable):
 
     async def rest(self) -> None:
         """Unload the models that have not been used for a while."""
+        for model in self.models:
+            await model.rest()
         if not (seconds := self.settings.unload_minutes * 60):
             return
         for model in self.models:

@@ -23,6 +23,7 @@ class Priority(IntEnum):
     AUDIT = 6
     UPKEEP = 7  # A save is embedded, and the store compacted, even while backfill is paused.
     HISTORY = 8
+    CALIBRATION = 9
 
 
 # The length of one batch of a model's work, which a keystroke may have to wait out.
@@ -36,12 +37,14 @@ PAUSE_SECONDS = {
     Priority.AUDIT: 2.5,
     Priority.UPKEEP: 2.5,
     Priority.HISTORY: 2.5,
+    Priority.CALIBRATION: 2.5,
 }
 MAINS_ONLY = (Priority.SNAPSHOT, Priority.BACKFILL)
 # Each of these fills a model's cache over many turns. If two of a kind took turns about, each would
 # evict the other's tokens for ever, so the one that had the last turn goes on until it is done.
 RUN_TO_END = (Priority.CHAT, Priority.WARMING, Priority.SNAPSHOT, Priority.AUDIT)
-_RANKS = {Priority.HISTORY: Priority.BACKFILL - 0.5, Priority.AUDIT: math.inf}
+_EARLIER = Priority.BACKFILL - 0.5
+_RANKS = {Priority.HISTORY: _EARLIER, Priority.CALIBRATION: _EARLIER, Priority.AUDIT: math.inf}
 _ORDER = sorted(Priority, key=lambda priority: _RANKS.get(priority, priority))
 
 

@@ -181,16 +181,17 @@ class Session:
         self.usable_workspaces()
         with self._assistant.scheduler.hurry():
             if model:
-                self._model.start()
+                self._model.start(self.confirm)
             await self._unsaved.settle()
             for workspace in self.workspaces:
                 await workspace.sync(embeddings)
                 await self._memory.refresh(workspace)
             if model:
-                await self._model.settle()
+                await self._model.settle(self.confirm)
                 for one in self._assistant.models:
                     await one.sync(self.workspaces)
-                await self._warmer.until(lambda: self._warmer.idle)
+                if self._model.settled:
+                    await self._warmer.until(lambda: self._warmer.idle)
 
     def why_off(self, uri: str) -> str:
         """Why a document gets no suggestions, or "" if it does."""
@@ -210,7 +211,7 @@ class Session:
             raise Refused("No model is waiting to be downloaded.")
         for model in declined:
             if await model.agreed(self.confirm, again=True):
-                model.start()
+                model.start(self.confirm)
 
     def _enabled(self, uri: str, point: Point) -> Cursor | None:
         cursor, language = self.buffers.cursor(uri, point), self.buffers.document(uri).language

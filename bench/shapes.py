@@ -1,10 +1,8 @@
-"""GGUF files of other shapes, with the small model's tokenizer: `python -m bench.shapes`.
+"""GGUF files of other shapes than the small model's: `python -m bench.shapes`.
 
 Random weights serve for timing, and for testing what does not depend on the weights.
 """
 
-import itertools
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +13,7 @@ from warmline.daemon.config import folders
 from warmline.kvcache.models import obtain
 
 from .support import corpus
+from .support import qwen as qwen_tokens
 
 # Spare special tokens of the small model, declared as those for fill-in-the-middle.
 INFILL = {"pre": 11, "suf": 12, "mid": 13, "rep": 3, "sep": 5}
@@ -30,17 +29,31 @@ def small_model() -> Path:
 def with_infill_tokens(target: Path) -> Path:
     """The small model itself."""
     reader, writer = gguf.GGUFReader(small_model()), gguf.GGUFWriter(target, "llama")
-    _copy(reader, writer, ("llama.", "tokenizer."), SMALL_VOCABULARY, infill=True)
+    _copy(reader, writer, ("llama.", "tokenizer."))
+    for role, token in INFILL.items():
+        writer.add_uint32(f"tokenizer.ggml.fim_{role}_token_id", token)
     for tensor in reader.tensors:
         writer.add_tensor(tensor.name, tensor.data, raw_dtype=tensor.tensor_type)
     return _finish(writer, target)
 
 
 def qwen(target: Path) -> Path:
-    """The shape of Qwen2.5-Coder-0.5B."""
+    """The shape and the tokenizer of Qwen2.5-Coder-0.5B."""
     sizes, layer = _transformer(896, 4864, 14, 2)
     layer |= {"attn_q.bias": (896,), "attn_k.bias": (128,), "attn_v.bias": (128,)}
     return _random(target, "qwen2", sizes | {"block_count": 24}, layer, QWEN_VOCABULARY)
+
+
+def tiny_qwen(target: Path, texts: tuple[str, ...]) -> Path:
+    """It has Qwen's tokenizer, and each token of `texts` predicts those that follow it there."""
+    width, heads = qwen_tokens.WIDTH, qwen_tokens.HEADS
+    sizes, layer = _transformer(width, width, heads, heads)
+    # The layers stay faint, so the context moves each logit and seldom the choice.
+    faint = np.full(width, 0.05, np.float32)
+    given = {f"blk.{i}.{name}_norm.weight": faint for i in (0, 1) for name in ("attn", "ffn")}
+    given |= {"output_norm.weight": np.ones(width, np.float32)}
+    given |= qwen_tokens.memorized(texts, QWEN_VOCABULARY)
+    return _random(target, "qwen2", sizes, layer, QWEN_VOCABULARY, given)
 
 
 def sliding_window(target: Path) -> Path:
@@ -78,10 +91,18 @@ def _transformer(width: int, inner: int, heads: int, shared: int) -> tuple[dict[
 
 
 def _random(
-    target: Path, family: str, sizes: dict[str, int], layer: Shapes, tokens: int = SMALL_VOCABULARY
+    target: Path,
+    family: str,
+    sizes: dict[str, int],
+    layer: Shapes,
+    tokens: int = SMALL_VOCABULARY,
+    given: dict[str, np.ndarray] | None = None,
 ) -> Path:
     writer, rng = gguf.GGUFWriter(target, family), np.random.default_rng(0)
-    _copy(gguf.GGUFReader(small_model()), writer, ("tokenizer.",), tokens, family == "qwen2")
+    if family == "qwen2":
+        qwen_tokens.add_tokenizer(writer)
+    else:
+        _copy(gguf.GGUFReader(small_model()), writer, ("tokenizer.",))
     sizes = {"context_length": 32_768, "block_count": 2} | sizes
     for name, size in sizes.items():
         writer.add_uint32(f"{family}.{name}", size)
@@ -89,30 +110,23 @@ def _random(
     width = sizes["embedding_length"]
     shapes = {"token_embd.weight": (tokens, width), "output_norm.weight": (width,)}
     shapes |= {f"blk.{i}.{n}": s for i in range(sizes["block_count"]) for n, s in layer.items()}
-    for name, shape in shapes.items():
-        values = rng.standard_normal(shape, np.float32) * shape[-1] ** -0.5
-        if family == "qwen2" and len(shape) == 2:
+    for name in shapes | (given := given or {}):
+        if (values := given.get(name)) is None:
+            values = rng.standard_normal(shapes[name], np.float32) * shapes[name][-1] ** -0.5
+            special = {"norm.weight": 1 + values, "ssm_a": -np.abs(values)}
+            values = next((v for k, v in special.items() if k in name), values)
+        if family == "qwen2" and values.ndim == 2:
             kind = gguf.GGMLQuantizationType.Q8_0
             writer.add_tensor(name, gguf.quantize(values, kind), raw_dtype=kind)
         else:
-            special = {"norm.weight": 1 + values, "ssm_a": -np.abs(values)}
-            writer.add_tensor(name, next((v for k, v in special.items() if k in name), values))
+            writer.add_tensor(name, values)
     return _finish(writer, target)
 
 
-def _copy(reader: Any, writer: Any, prefixes: tuple[str, ...], tokens: int, infill: bool) -> None:
-    padding: dict[str, Iterable[object]] = {
-        "tokenizer.ggml.tokens": (f"[PAD{i}]" for i in itertools.count()),
-        "tokenizer.ggml.token_type": itertools.repeat(int(gguf.TokenType.UNUSED)),
-    }
+def _copy(reader: Any, writer: Any, prefixes: tuple[str, ...]) -> None:
     for name, field in reader.fields.items():
         if name.startswith(prefixes):
-            value = field.contents()
-            if name in padding:
-                value += itertools.islice(padding[name], tokens - len(value))
-            writer.add_key_value(name, value, field.types[0], field.types[-1])
-    for role, token in INFILL.items() if infill else ():
-        writer.add_uint32(f"tokenizer.ggml.fim_{role}_token_id", token)
+            writer.add_key_value(name, field.contents(), field.types[0], field.types[-1])
 
 
 def _finish(writer: gguf.GGUFWriter, target: Path) -> Path:

@@ -68,7 +68,7 @@ MOVED = {
     "assist.working_set": "assist.completion.working_set",
     "assist.workspace": "assist.state.workspace",
     "daemon.caretaker": "daemon.supervisor",
-    "daemon.cli": "daemon.console.app daemon.console.lookup",
+    "daemon.cli": "daemon.console.app daemon.console.lookup daemon.console.models",
     "daemon.cli_chat": "daemon.console.chat",
     "daemon.cli_memory": "daemon.console.memory",
     "daemon.cli_setup": "daemon.console.setup",

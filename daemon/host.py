@@ -14,6 +14,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
+from ..index.allocator import IdleTrimmer
 from . import logs
 
 log = logging.getLogger(__name__)
@@ -58,7 +59,7 @@ def pack(message: Any) -> bytes:
 
 def serve(connection: socket.socket) -> None:
     stream = connection.makefile("rb")
-    lock = threading.Lock()
+    lock, trimmer = threading.Lock(), IdleTrimmer()
 
     def receive() -> Any:
         with suppress(OSError, struct.error, EOFError, pickle.UnpicklingError):
@@ -76,6 +77,7 @@ def serve(connection: socket.socket) -> None:
             if not (is_refusal := isinstance(error, service.REFUSALS)):
                 log.exception("A call failed")
             send("refusal" if is_refusal else "fault", call, str(error) or type(error).__name__)
+        trimmer.worked()
 
     factory, arguments, log_file = receive()
     logs.redirect(log_file)

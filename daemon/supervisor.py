@@ -11,6 +11,7 @@ from ..assist.app import Assistant
 from ..assist.scheduler import Scheduler
 from ..assist.settings import Settings
 from ..assist.tasks import spawn
+from ..index.allocator import IdleTrimmer
 from ..index.indexer import Indexer, Options
 from ..index.sources.files import stamp
 from ..kvcache import host
@@ -23,6 +24,7 @@ from .host import Launched
 from .worker import WorkerProcess
 
 ROUND_SECONDS = 2
+WORK_SECONDS = 0.02  # More CPU time than this in a round is work, which leaves memory to give back.
 TOUCH_SECONDS = 3600
 SNAPSHOT_DISK_SHARE = 0.25  # the indexes get the rest
 CHAT_NICENESS = 5  # The chat worker has a lower priority, because it also runs audits.
@@ -44,19 +46,24 @@ class Supervisor:
 
     async def run(self, exits: bool) -> None:
         """Returns when the daemon should stop, which with `exits` includes having no window."""
-        assistant, resting = self.assistant, None
+        assistant, resting, trimmer = self.assistant, None, IdleTrimmer()
         for problem in self._problems:
             assistant.warn(problem)
         # Whatever removed the socket may have taken the lock too, and so let a second daemon in.
         while self._where.socket.exists() and not (exits and self._is_forsaken()):
             self.reload()
             assistant.review_power()
+            for model in assistant.models:
+                model.notice_downloads()
             assistant.changed()  # Whether a worker counts as hung or failing changes with time.
             if not resting or resting.done():  # it calls workers, and so may wait long
                 resting = spawn(assistant.rest())
             logs.rotate(self._places.log)
             self._keep_fresh()
+            before = time.process_time()
             await asyncio.sleep(ROUND_SECONDS)
+            if time.process_time() - before > WORK_SECONDS:
+                trimmer.worked()
 
     def reload(self) -> None:
         """Apply config.toml, if it has changed."""

@@ -1,24 +1,34 @@
-"""First-run measurements of a model on this machine, and the budgets that follow from them."""
+"""Measurements of a model on this machine, and the budgets that follow from them."""
 
 import json
 import math
 import statistics
 import time
-from contextlib import suppress
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
+from dataclasses import asdict, dataclass, replace
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import psutil
+from .cores import Load, performance_cores
 
 if TYPE_CHECKING:
-    from .engine import Engine, Weights
+    from .engine import Weights
 
-FORMAT = 1
+FORMAT = 2
+FOLDER = "calibration"  # in the cache
 MAX_THREADS = 8
 PROBE_TOKENS, PROBE_BATCH, PROBE_STEPS = 192, 32, 9
 WORTH_MORE_THREADS = 1.2  # how much faster a step must be to earn twice the threads
 WORTH_FLASH_ATTENTION = 1.1
+SAMPLE_SECONDS, WAIT_SECONDS = 0.25, 3.0  # for a quiet moment
+NOISE = 0.2  # cores; what an idle desktop uses
+
+ENOUGH_BATCHES = 24
+WORTH_RELOADING = 1.4
+REAL_SLOWDOWN = 1.4  # Real batches are smaller than the probe's, and attend to more.
+CONTRADICTION = 1.6  # Real use must differ from what is expected by this factor to count.
 
 # Each part of a prompt gets the tokens that this machine prefills in so many seconds.
 STABLE_SECONDS, WORKING_SECONDS, AFTER_SECONDS = 1.0, 1.1, 0.35
@@ -34,6 +44,7 @@ class Calibration:
     step_threads: int
     prefill_per_second: float
     step_seconds: float
+    is_quiet: bool = True  # Nothing else was using the cores as it was measured.
 
 
 @dataclass(frozen=True)
@@ -65,47 +76,109 @@ def budgets(calibration: Calibration, stable_tokens: int | None, factor: int = 1
 
 def calibrate(weights: "Weights", folder: Path, key: str) -> Calibration:
     """The stored calibration for `key`, or a new one, which takes a few seconds."""
-    file = folder / f"{key}-{FORMAT}.json"
+    return usable(folder, key) or store(folder, key, measure(weights))
+
+
+def usable(folder: Path, key: str) -> Calibration | None:
+    """What is stored, unless it was measured on a busy machine that has since fallen quiet."""
     with suppress(OSError, ValueError, TypeError):
-        stored = Calibration(**json.loads(file.read_bytes()))
+        stored = Calibration(**json.loads(_file(folder, key).read_bytes()))
         threads = (stored.prefill_threads, stored.step_threads)
         if min(stored.prefill_per_second, stored.step_seconds, *threads) > 0:
-            return stored
-    plain, flash = _measure(weights, False), _measure(weights, True)
+            return stored if stored.is_quiet or not is_quiet() else None
+    return None
+
+
+def age(folder: Path, key: str) -> float:
+    with suppress(OSError):
+        return time.time() - _file(folder, key).stat().st_mtime
+    return math.inf
+
+
+def store(folder: Path, key: str, calibration: Calibration) -> Calibration:
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+        _file(folder, key).write_text(json.dumps(asdict(calibration)))
+    return calibration
+
+
+def is_quiet() -> bool:
+    """Whether other processes leave the model all its cores. It takes a moment to tell."""
+    return _free_cores(0) >= _threads()
+
+
+def measure(weights: "Weights", check: Callable[[], None] = lambda: None) -> Calibration:
+    """Waits a little for a quiet moment. `check` is called between batches, and may raise."""
+    threads = _threads()
+    free = min(threads, _free_cores(WAIT_SECONDS))
+    plain = _measure(weights, False, free, check)
+    if free < threads or not plain.is_quiet:
+        return replace(plain, prefill_threads=threads, step_threads=threads, is_quiet=False)
+    if not (flash := _measure(weights, True, free, check)).is_quiet:
+        return plain
     gain = flash.prefill_per_second / plain.prefill_per_second
     gain *= plain.step_seconds / flash.step_seconds
     # On a CPU, flash attention falls behind as the cache grows past what the probe fills.
-    best = flash if gain > WORTH_FLASH_ATTENTION ** (1 if weights.gpu else 4) else plain
-    with suppress(OSError):
-        folder.mkdir(parents=True, exist_ok=True)
-        file.write_text(json.dumps(asdict(best)))
-    return best
+    return flash if gain > WORTH_FLASH_ATTENTION ** (1 if weights.gpu else 4) else plain
 
 
-def _measure(weights: "Weights", flash_attention: bool) -> Calibration:
+def corrected(calibration: Calibration, speeds: Sequence[float]) -> Calibration:
+    """Brings its prefill into line with the `speeds` of real batches, if they contradict it."""
+    if len(speeds) < ENOUGH_BATCHES:
+        return calibration
+    seen, measured = statistics.quantiles(speeds)[-1], calibration.prefill_per_second
+    if seen / CONTRADICTION < measured < seen * REAL_SLOWDOWN * CONTRADICTION:
+        return calibration
+    return replace(calibration, prefill_per_second=seen * REAL_SLOWDOWN)
+
+
+def differ(old: Calibration, new: Calibration) -> bool:
+    ratio = new.prefill_per_second / old.prefill_per_second
+    return not 1 / WORTH_RELOADING < ratio < WORTH_RELOADING
+
+
+def _file(folder: Path, key: str) -> Path:
+    return folder / f"{key}-{FORMAT}.json"
+
+
+@cache
+def _threads() -> int:
+    return min(performance_cores(), MAX_THREADS)
+
+
+def _free_cores(patience: float) -> int:
+    """Samples the machine until the model's cores are free, for at most `patience` seconds."""
+    load, deadline = Load(niced=True), time.monotonic() + patience
+    while True:
+        time.sleep(SAMPLE_SECONDS)
+        if (free := max(1, int(load.free() + NOISE))) >= _threads() or time.monotonic() > deadline:
+            return free
+
+
+def _measure(
+    weights: "Weights", flash_attention: bool, threads: int, check: Callable[[], None]
+) -> Calibration:
     from .engine import Engine, Options
 
-    cores = psutil.cpu_count(logical=False) or 2
-    with suppress(AttributeError):  # macOS has no affinity
-        cores = min(cores, len(psutil.Process().cpu_affinity() or ()) or cores)
-    threads = min(cores, MAX_THREADS)
-    engine = Engine(weights, Options(PROBE_TOKENS + 64, flash_attention), threads)
-    batches = [_time(engine, PROBE_BATCH) for _ in range(PROBE_TOKENS // PROBE_BATCH)]
+    def timed(count: int) -> float:
+        check()
+        start = time.perf_counter()
+        engine.append(0, tuple(range(count)), outputs=1)
+        return time.perf_counter() - start
 
     def step(count: int) -> float:
         engine.set_threads(count)
-        return statistics.median(_time(engine, 1) for _ in range(PROBE_STEPS))
+        return statistics.median(timed(1) for _ in range(PROBE_STEPS))
 
-    # Steps are bound by memory, so fewer threads are often as fast, and cost less power. One
-    # thread can match two here, but falls behind once the cache is fuller.
-    step_threads, seconds = threads, step(threads)
-    while step_threads > 3 and (slower := step(step_threads // 2)) < seconds * WORTH_MORE_THREADS:
-        step_threads, seconds = step_threads // 2, slower
-    engine.close()
-    return Calibration(flash_attention, threads, step_threads, PROBE_BATCH / min(batches), seconds)
-
-
-def _time(engine: "Engine", count: int) -> float:
-    start = time.perf_counter()
-    engine.append(0, tuple(range(count)), outputs=1)
-    return time.perf_counter() - start
+    with closing(Engine(weights, Options(PROBE_TOKENS + 64, flash_attention), threads)) as engine:
+        load = Load(niced=True)
+        batches = [timed(PROBE_BATCH) for _ in range(PROBE_TOKENS // PROBE_BATCH)]
+        # Steps are bound by memory, so fewer threads are often as fast, and cost less power. One
+        # thread can match two here, but falls behind once the cache is fuller.
+        fewest, seconds = threads, step(threads)
+        while fewest > 3 and (slower := step(fewest // 2)) < seconds * WORTH_MORE_THREADS:
+            fewest, seconds = fewest // 2, slower
+    # The system counts CPU time in hundredths, so a shorter sample would be mostly rounding.
+    time.sleep(max(0, load.since + SAMPLE_SECONDS - time.monotonic()))
+    speeds = PROBE_BATCH / min(batches), seconds
+    return Calibration(flash_attention, threads, fewest, *speeds, load.free() + NOISE >= threads)

@@ -1,12 +1,16 @@
 """llama.cpp's low-level calls. They can abort the process, so only the model worker makes them."""
 
 import ctypes
+import hashlib
+import platform
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import llama_cpp
 import numpy as np
+import xxhash
 
 from .errors import ModelError
 from .vocabulary import Tokens, Vocabulary
@@ -16,6 +20,7 @@ llama: Any = llama_cpp  # its annotations name ctypes types where the calls take
 MAX_BATCH = 128
 MAX_OUTPUTS = 16
 ALL_LAYERS = 999
+GROWTH = 256  # tokens; llama.cpp rounds a cache up to this
 
 
 @llama.llama_log_callback
@@ -34,11 +39,32 @@ class Options:
     unified: bool = False
 
 
+def has_gpu() -> bool:
+    llama.llama_log_set(_discard_log, ctypes.c_void_p(0))
+    llama.llama_backend_init()
+    return llama.llama_supports_gpu_offload()
+
+
+def identify(path: Path) -> str:
+    """A hash of a model's file."""
+    return _hash(path, path.stat().st_mtime_ns)
+
+
+@lru_cache(8)
+def _hash(path: Path, modified: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # pyright: ignore[reportArgumentType]
+
+
+def build_key(identity: str) -> str:
+    """Names some weights in this build of the engine on this machine, which fix their speed."""
+    build = has_gpu(), llama.__version__, llama.llama_print_system_info()
+    return xxhash.xxh3_64_hexdigest(f"{identity} {build} {platform.node()}".encode())
+
+
 class Weights:
     def __init__(self, path: Path, vocabulary_only: bool = False) -> None:
-        llama.llama_log_set(_discard_log, ctypes.c_void_p(0))
-        llama.llama_backend_init()
-        self.gpu = llama.llama_supports_gpu_offload()
+        self.gpu = has_gpu()
         params = llama.llama_model_default_params()
         params.n_gpu_layers = ALL_LAYERS if self.gpu else 0
         params.vocab_only = vocabulary_only
@@ -52,44 +78,74 @@ class Weights:
         recurrent = llama.llama_model_is_recurrent(self.model)
         self.cuttable = not (self.sliding or recurrent or llama.llama_model_is_hybrid(self.model))
 
+    def close(self) -> None:
+        llama.llama_model_free(self.model)
+
 
 class Engine:
-    """One context whose sequences each hold `options.tokens` tokens."""
+    """One context whose sequences each hold up to `options.tokens` tokens.
+
+    llama.cpp fills a context's whole cache with zeros, so it starts small and is made anew as the
+    sequences grow.
+    """
 
     def __init__(self, weights: Weights, options: Options, threads: int) -> None:
-        params = llama.llama_context_default_params()
-        params.kv_unified = options.unified
-        params.n_seq_max = options.sequences
-        params.n_ctx = options.tokens * options.sequences
-        params.n_batch = params.n_ubatch = MAX_BATCH
-        params.n_outputs_max = MAX_OUTPUTS
-        params.n_threads = params.n_threads_batch = threads
-        params.flash_attn_type = int(options.flash_attention)
-        params.swa_full = True  # keeps a sliding-window model's live state cuttable
-        params.no_perf = True
-        self._context: Any = llama.llama_init_from_model(weights.model, params)
-        if not self._context:
-            raise ModelError("llama.cpp cannot create a context for this model.")
-        self._memory: Any = llama.llama_get_memory(self._context)
-        self._batch = llama.llama_batch_init(MAX_BATCH, 0, 1)
+        self._weights, self._threads = weights, threads
         self.vocabulary = weights.vocabulary
         self.options = options
-        self.held: list[Tokens] = [()] * options.sequences
-        self._sliding = weights.sliding
-        self._shortest = [0] * options.sequences  # No sequence can be cut shorter than this.
+        self._batch = llama.llama_batch_init(MAX_BATCH, 0, 1)
+        self._context: Any = None
+        self._open(GROWTH)
 
     def close(self) -> None:
         llama.llama_batch_free(self._batch)
         llama.llama_free(self._context)
 
+    def clear(self) -> None:
+        """Empties every sequence, and gives their memory back."""
+        self._open(GROWTH)
+
+    def reserve(self, tokens: int) -> None:
+        """Makes room for a sequence of so many tokens. Growing takes tens of milliseconds."""
+        if self._room < min(tokens, self.options.tokens):
+            saved = [(i, held, self.save(i)) for i, held in enumerate(self.held) if held]
+            self._open(-(-tokens // GROWTH) * GROWTH)
+            for one in saved:
+                self.restore(*one)
+
     def set_threads(self, threads: int) -> None:
+        self._threads = threads
         llama.llama_set_n_threads(self._context, threads, threads)
+
+    def _open(self, tokens: int) -> None:
+        options, weights = self.options, self._weights
+        # A state that cannot be cut freely loses by being restored, and a GPU's is slow to copy.
+        is_fixed = not weights.cuttable or weights.gpu or options.unified
+        self._room = options.tokens if is_fixed else min(tokens, options.tokens)
+        params = llama.llama_context_default_params()
+        params.kv_unified = options.unified
+        params.n_seq_max = options.sequences
+        params.n_ctx = self._room * options.sequences
+        params.n_batch = params.n_ubatch = MAX_BATCH
+        params.n_outputs_max = MAX_OUTPUTS
+        params.n_threads = params.n_threads_batch = self._threads
+        params.flash_attn_type = int(options.flash_attention)
+        params.swa_full = True  # keeps a sliding-window model's live state cuttable
+        params.no_perf = True
+        llama.llama_free(self._context)
+        self._context = llama.llama_init_from_model(weights.model, params)
+        if not self._context:
+            raise ModelError("llama.cpp cannot create a context for this model.")
+        self._memory: Any = llama.llama_get_memory(self._context)
+        self.held: list[Tokens] = [()] * options.sequences
+        self._shortest = [0] * options.sequences  # No sequence can be cut shorter than this.
 
     def append(self, sequence: int, tokens: Tokens, outputs: int = 0) -> list[np.ndarray]:
         """Decode one batch. The logits of its last `outputs` tokens last until the next call."""
         start = len(self.held[sequence])
         if not 0 < len(tokens) <= MAX_BATCH or outputs > MAX_OUTPUTS:
             raise RuntimeError(f"llama.cpp would abort on a batch of {len(tokens)} tokens.")
+        self.reserve(start + len(tokens))
         batch = self._batch
         batch.n_tokens = len(tokens)
         first_output = len(tokens) - outputs
@@ -125,11 +181,12 @@ class Engine:
 
     def restore(self, sequence: int, tokens: Tokens, state: np.ndarray) -> bool:
         self.cut(sequence, 0)
+        self.reserve(len(tokens))
         if not llama.llama_state_seq_set_data(self._context, _pointer(state), state.size, sequence):
             self.cut(sequence, 0)
             return False
         self.held[sequence] = tokens
-        self._shortest[sequence] = len(tokens) if self._sliding else 0
+        self._shortest[sequence] = len(tokens) if self._weights.sliding else 0
         return True
 
 

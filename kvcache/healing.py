@@ -5,19 +5,21 @@ such spelling contributes the mass of the tokens that extend its stem. Only a sp
 carry a fair part of the total is worth a step of the model.
 """
 
+import re
 from collections.abc import Callable
 from functools import reduce
 from itertools import accumulate
 
 import numpy as np
 
+from .prompt import END
 from .sequences import common_length
 from .vocabulary import Tokens, Vocabulary
 
-END = 0  # stands in for every control token: the model wants to stop
 WORTH_A_STEP = 0.1
 SPLIT_WORD_BYTES = 6
 TINY = 1e-30
+WORD_AFTER_TAB = re.compile(rb"(?<=\t)[A-Za-z]+$")
 
 # Gives the probabilities of all tokens after some tokens, in the vocabulary's byte order.
 Distribution = Callable[[Tokens], np.ndarray]
@@ -58,11 +60,15 @@ def _spellings(text: bytes, vocabulary: Vocabulary, known: Known) -> list[tuple[
     """Yields ways to split the line into tokens and a stem, those that need fewest steps first."""
     found: set[tuple[Tokens, bytes]] = set()
     # The model has seen only the splits that the tokenizer makes. How it splits trailing white
-    # space depends on whether a word follows.
-    for sample in (text, text + b"x") if text[-1:].isspace() else (text,):
+    # space depends on whether a word, a sign or a digit follows.
+    is_spaced = text[-1:] in (b" ", b"\t")
+    for sample in (text, text + b"x", text + b"(", text + b"1") if is_spaced else (text,):
         tokens = vocabulary.encode(sample)
         ends = accumulate((len(vocabulary.pieces[token]) for token in tokens), initial=0)
         found |= {(tokens[:i], text[end:]) for i, end in enumerate(ends) if end <= len(text)}
+    # Some words share a token with the tab before them, and the others follow it.
+    if word := WORD_AFTER_TAB.search(text):
+        found.add((vocabulary.encode(text[: word.start()] + b"(")[:-1], word[0]))
     # A longer word may split differently from its start. That is too rare to be worth a step.
     for cut in range(max(0, len(text) - SPLIT_WORD_BYTES), len(text)):
         if known(path := vocabulary.encode(text[:cut])):

@@ -1,21 +1,20 @@
 """What the completion and chat workers share: loading a model, and its snapshots."""
 
-import hashlib
 import logging
-import platform
 import time
 from abc import ABC, abstractmethod
+from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import xxhash
-
-from . import models, snapshots
-from .calibration import Budgets, Calibration, calibrate
+from . import calibration as calibrations
+from . import choice, models, snapshots
+from .calibration import Budgets, Calibration
 from .prompt import Stable
 
 if TYPE_CHECKING:
@@ -24,6 +23,11 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 MIN_PREFILL = 8  # tokens; smaller batches waste most of their time
+TIMED_BATCHES, TIMED_DEPTH = 64, 1024  # Further into a prompt, a batch is slow for its depth alone.
+
+
+class Interrupted(Exception):
+    """The user is back, so a measurement is given up."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +47,7 @@ class Loaded:
     window: int  # tokens that a sequence holds
     speed: float  # of prefill, in tokens a second
     cuttable: bool  # a recurrent or sliding-window state is used whole, or rebuilt
+    shortfall: str = ""  # how it is too slow for typing, if it is
 
 
 @dataclass(frozen=True)
@@ -58,9 +63,9 @@ class Snapshot:
 
 
 class Host(ABC):
-    LANES = (("obtain", "load"),)
+    LANES = (("obtain", "choose", "load", "recalibrate"),)
     DOWNLOADS = ("obtain",)
-    LONG_CALLS = ("load", "store_snapshot")
+    LONG_CALLS = ("choose", "load", "recalibrate", "store_snapshot")
     REFUSALS = (models.ModelError,)  # any other exception is a fault
     USE: models.Use
     SEQUENCES: int
@@ -71,6 +76,16 @@ class Host(ABC):
         self._emit, self._cache, self._models, self._options = emit, cache, models, options
         self._vocabularies: dict[str, Vocabulary] = {}
         self._heads: dict[str, Tokens] = {}  # of each workspace's snapshot
+
+    def choose(self, unavailable: dict[str, str]) -> choice.Choice:
+        """What `default` means here. `unavailable` says of some models why they cannot be had."""
+        if self._options.offline:
+            unavailable = dict.fromkeys(models.PROFILES, choice.OFFLINE)
+        return choice.choose(self.USE, self._models, self._cache, unavailable)
+
+    def file_of(self, name: str) -> Path | None:
+        """Where a profile is kept, once it is downloaded."""
+        return (profile := models.PROFILES.get(name)) and self._models / profile.file
 
     def obtain(self, name: str) -> tuple[str, Path]:
         """Resolves a model's name, downloads it if need be, and returns the name and the file."""
@@ -90,11 +105,12 @@ class Host(ABC):
         from .pacing import Pacer
         from .sequences import Sequences
 
-        weights = engine.Weights(path)
-        identity = _hash_file(path)
+        self._weights = weights = engine.Weights(path)
+        identity = engine.identify(path)
         build = f"{identity} {version('llama-cpp-python')} gpu={weights.gpu}"
-        machine = xxhash.xxh3_64_hexdigest(f"{build} {platform.node()}".encode())
-        calibration = calibrate(weights, self._cache / "calibration", machine)
+        self._calibrated = self._cache / calibrations.FOLDER, engine.build_key(identity)
+        self._calibration = calibration = calibrations.calibrate(weights, *self._calibrated)
+        self._speeds = deque[float](maxlen=TIMED_BATCHES)  # of real batches
         self._vocabulary = weights.vocabulary
         sizes, tokens, infills = self._prepare(calibration)
         self._capacity = min(tokens, weights.window)
@@ -102,9 +118,37 @@ class Host(ABC):
         self._recipe = f"{build} {options}"
         self._speed = self._recent_speed = calibration.prefill_per_second
         context = engine.Engine(weights, options, calibration.prefill_threads)
-        self._sequences = Sequences(context, Pacer(calibration).threads)
+        self._pacer = Pacer(calibration)
+        self._sequences = Sequences(context, self._pacer.threads)
         limits = sizes, self._capacity, self._speed
-        return Loaded(identity, infills, weights.gpu, *limits, weights.cuttable)
+        is_judged = self.USE == "completion" and calibration.is_quiet
+        shortfall = choice.shortfall(calibration) if is_judged else ""
+        return Loaded(identity, infills, weights.gpu, *limits, weights.cuttable, shortfall)
+
+    def recalibrate(self) -> bool:
+        """Measures again if the machine was busy the last time, or real use says otherwise.
+
+        Returns whether the speed has changed so much that the model should be loaded again.
+        """
+        old, speeds, decoded = self._calibration, list(self._speeds), self._sequences.decoded
+
+        def check() -> None:
+            if self._sequences.decoded != decoded:
+                raise Interrupted
+
+        is_doubted = not old.is_quiet or calibrations.corrected(old, speeds) != old
+        with suppress(Interrupted):
+            if is_doubted and calibrations.is_quiet():
+                new = calibrations.corrected(calibrations.measure(self._weights, check), speeds)
+                if new.is_quiet:
+                    self._calibration = calibrations.store(*self._calibrated, new)
+                    self._speeds.clear()
+                    return calibrations.differ(old, new)
+        return False
+
+    def rest(self) -> None:
+        """Gives back the memory that takes only milliseconds to fill again."""
+        self._sequences.rest(self._cache, keep_live=self.USE == "completion")
 
     def count(self, texts: list[str], unloaded: str | None = None) -> list[int] | None:
         """Counts tokens with the loaded model or the one named. Gives None if it is not on disk."""
@@ -154,7 +198,7 @@ class Host(ABC):
         from .engine import Weights
 
         if name not in self._vocabularies:
-            names = (self._meant(name), *[models.SMALL.name] * (name == "default"))
+            names = [p.name for p in models.candidates(self.USE)] if name == "default" else [name]
             if path := next(filter(None, (models.find(n, self._models) for n in names)), None):
                 self._vocabularies[name] = Weights(path, vocabulary_only=True).vocabulary
         return self._vocabularies.get(name)
@@ -183,10 +227,8 @@ class Host(ABC):
         missing = self._sequences.prefill(tokens[: self._capacity], self._batch(seconds))
         decoded = self._sequences.decoded - before
         if decoded >= MIN_PREFILL:  # the speed falls as the cache fills, and as the machine heats
-            self._recent_speed = (self._recent_speed + decoded / (time.perf_counter() - start)) / 2
+            speed = decoded / (time.perf_counter() - start)
+            self._recent_speed = (self._recent_speed + speed) / 2
+            if len(tokens) - missing < TIMED_DEPTH and not self._pacer.is_holding_back:
+                self._speeds.append(speed)
         return Warmed(missing, decoded)
-
-
-def _hash_file(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()  # pyright: ignore[reportArgumentType]

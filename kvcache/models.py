@@ -7,13 +7,14 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
 from .errors import ModelError
 
 Use = Literal["completion", "chat"]
-# Called with a file's name, the bytes fetched so far and the bytes in all.
+# Called with a model's name, the bytes fetched so far and the bytes in all.
 Progress = Callable[[str, int, int], None]
 
 
@@ -22,12 +23,30 @@ class Profile:
     name: str
     repo: str
     file: str
-    megabytes: int
+    megabytes: int  # of `file`
     converted: bool = False  # the hub holds safetensors, from which `file` is made
+    safetensors_megabytes: int = 0
+
+    @property
+    def download_megabytes(self) -> int:
+        return self.safetensors_megabytes or self.megabytes
 
 
 SMALL = Profile(
-    "small", "HuggingFaceTB/SmolLM2-135M-Instruct", "smollm2-135m-instruct-q8_0.gguf", 145, True
+    "small",
+    "HuggingFaceTB/SmolLM2-135M-Instruct",
+    "smollm2-135m-instruct-q8_0.gguf",
+    145,
+    True,
+    271,
+)
+MEDIUM = Profile(
+    "smollm-360m",
+    "HuggingFaceTB/SmolLM2-360M-Instruct",
+    "smollm2-360m-instruct-q8_0.gguf",
+    386,
+    True,
+    726,
 )
 CPU_DEFAULT = Profile(
     "qwen-0.5b", "ggml-org/Qwen2.5-Coder-0.5B-Q8_0-GGUF", "qwen2.5-coder-0.5b-q8_0.gguf", 531
@@ -41,16 +60,23 @@ CHAT_DEFAULT = Profile(
     "qwen2.5-coder-1.5b-instruct-q8_0.gguf",
     1650,
 )
-PROFILES = {profile.name: profile for profile in (CPU_DEFAULT, GPU_DEFAULT, CHAT_DEFAULT, SMALL)}
+PROFILES = {
+    profile.name: profile for profile in (CPU_DEFAULT, GPU_DEFAULT, CHAT_DEFAULT, MEDIUM, SMALL)
+}
 SAFETENSORS_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
 
 
-def default_profile(use: Use = "completion") -> Profile:
-    from llama_cpp import llama_supports_gpu_offload
-
+def candidates(use: Use) -> tuple[Profile, ...]:
+    """What `default` may mean, best first."""
     if use == "chat":
-        return CHAT_DEFAULT
-    return GPU_DEFAULT if llama_supports_gpu_offload() else CPU_DEFAULT
+        return CHAT_DEFAULT, MEDIUM, SMALL
+    from .engine import has_gpu
+
+    return *[GPU_DEFAULT] * has_gpu(), CPU_DEFAULT, MEDIUM, SMALL
+
+
+def default_profile(use: Use = "completion") -> Profile:
+    return candidates(use)[0]
 
 
 def find(name: str, folder: Path) -> Path | None:
@@ -76,7 +102,11 @@ def obtain(name: str, folder: Path, progress: Progress, offline: bool = False) -
 def installed(folder: Path) -> list[dict[str, Any]]:
     """Every profile and imported model, with its path where it is on disk."""
     found = {path.name: path for path in sorted(folder.glob("*.gguf"))}
-    rows = [_row(p.name, p.repo, p.megabytes, found.pop(p.file, None)) for p in PROFILES.values()]
+    rows = [
+        _row(p.name, p.repo, p.megabytes, found.pop(p.file, None))
+        | {"downloadMegabytes": p.download_megabytes}
+        for p in PROFILES.values()
+    ]
     rows += [_row(p.stem, "imported", round(p.stat().st_size / 1e6), p) for p in found.values()]
     return rows
 
@@ -123,38 +153,23 @@ def _staging(folder: Path) -> Iterator[Path]:
 
 
 def _pull(profile: Profile, folder: Path, progress: Progress) -> Path:
-    target = folder / profile.file
-    if target.exists():
+    if (target := folder / profile.file).exists():
         return target
+    from .download import download
+
     with _staging(folder) as scratch:
         if target.exists():  # another process fetched it while this one waited for the lock
             return target
-        for file in SAFETENSORS_FILES if profile.converted else (profile.file,):
-            _download(profile.repo, file, scratch, progress)
+        files = SAFETENSORS_FILES if profile.converted else (profile.file,)
+        kept = folder / f".download-{profile.name}"  # It outlasts a break.
+        download(profile.repo, files, kept, partial(progress, profile.name))
         if profile.converted:
             from .convert import convert
 
-            convert(scratch, scratch / profile.file)
+            convert(kept, scratch / profile.file)
+        else:
+            (kept / profile.file).replace(scratch / profile.file)
+        shutil.rmtree(kept)
         _check_gguf(scratch / profile.file)
         (scratch / profile.file).replace(target)
     return target
-
-
-def _download(repo: str, file: str, into: Path, progress: Progress) -> None:
-    from huggingface_hub import hf_hub_download
-    from tqdm import tqdm
-
-    class Reporter(tqdm):
-        def __init__(self, *args: Any, **options: Any) -> None:
-            options.pop("name", None)
-            super().__init__(*args, **{**options, "disable": False, "file": sink})
-
-        def display(self, msg: str | None = None, pos: int | None = None) -> None:
-            progress(file, int(self.n), int(self.total or 0))
-
-    try:
-        with open(os.devnull, "w") as sink:
-            hf_hub_download(repo, file, local_dir=into, tqdm_class=Reporter)
-    except Exception as error:  # the hub's client raises its own, its HTTP library's and the OS's
-        cause = str(error.__cause__ or error).strip().partition("\n")[0]
-        raise ModelError(f"Cannot download {repo} from Hugging Face: {cause}") from error

@@ -4,34 +4,29 @@ Its threads meet at a barrier after every operation, so when another program hol
 cores they run many times slower than fewer threads would.
 """
 
+import os
 import time
 
-import psutil
-
 from .calibration import Calibration
+from .cores import Load
 
 SAMPLE_SECONDS = 0.5
 
 
 class Pacer:
-    """Counts the cores that other processes have been using."""
+    """Counts the cores that other processes have been using, unless those would give way to it."""
 
     def __init__(self, calibration: Calibration) -> None:
         self._calibration = calibration
-        self._cores = psutil.cpu_count() or 1
-        self._sample = self._read()
-        self._free = self._cores
+        self._load = Load(niced=os.nice(0) > 0)
+        self._free = calibration.prefill_threads
+
+    @property
+    def is_holding_back(self) -> bool:
+        return self._free < self._calibration.prefill_threads
 
     def threads(self, batch: int) -> int:
-        wall, others = self._sample
-        if time.monotonic() - wall > SAMPLE_SECONDS:
-            self._sample = self._read()
-            busy = (self._sample[1] - others) / (self._sample[0] - wall)
-            self._free = max(1, round(self._cores - busy))
+        if time.monotonic() - self._load.since > SAMPLE_SECONDS:
+            self._free = max(1, round(self._load.free()))
         wanted = self._calibration.step_threads if batch == 1 else self._calibration.prefill_threads
         return min(wanted, self._free)
-
-    def _read(self) -> tuple[float, float]:
-        """The time, and the CPU seconds of all other processes of normal priority."""
-        times = psutil.cpu_times()
-        return time.monotonic(), times.user + times.system - time.process_time()

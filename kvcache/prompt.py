@@ -7,6 +7,7 @@ if TYPE_CHECKING:  # the daemon builds prompts, and must not load llama.cpp to d
     from .vocabulary import Tokens, Vocabulary
 
 Screened: TypeAlias = LiteralString  # It is as in index/sources/secrets.py, which is another layer.
+END = 0  # Among the odds of the next byte, it stands for every control token: the model would stop.
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,9 @@ class Prompt:
     working: tuple[Excerpt, ...]
     path: str
     before: Screened
-    after: Screened = ""  # It starts at the end of the cursor's line. Only infill models read it.
+    after: Screened = (
+        ""  # It starts with the rest of the cursor's line. Only infill models read it.
+    )
 
 
 class Layout:

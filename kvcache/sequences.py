@@ -1,16 +1,18 @@
 """Which tokens are in the KV cache: the live sequences, and states parked in RAM behind them."""
 
 from collections.abc import Callable, Iterable
+from pathlib import Path
 
 import numpy as np
 
 from .engine import MAX_BATCH, Engine
-from .tiers import evictions
+from .tiers import Parked, evictions
 from .vocabulary import Tokens
 
 # A sequence is cut in place if it loses fewer tokens than this, which is cheaper than switching.
 WORTH_KEEPING = 48
 RAM_BYTES = 128 * 2**20
+HEADROOM = 160  # tokens for what is typed next, so that the cache seldom grows during a keystroke
 
 
 def common_length(a: Tokens, b: Tokens) -> int:
@@ -30,7 +32,7 @@ class Sequences:
         self.owner = ""  # the workspace that is being served
         self._owners = [""] * len(engine.held)
         self._by_last_use = list(range(len(engine.held)))
-        self._ram: dict[Tokens, tuple[str, np.ndarray]] = {}  # least recently used first
+        self._ram: dict[Tokens, tuple[str, Parked]] = {}  # least recently used first
         self._pinned: dict[str, Tokens] = {}  # snapshots, which a longer state does not replace
 
     def missing(self, tokens: Tokens) -> int:
@@ -40,6 +42,7 @@ class Sequences:
 
     def prefill(self, tokens: Tokens, limit: int) -> int:
         """Decode at most `limit` more of `tokens`; returns how many are still missing."""
+        self.engine.reserve(len(tokens) + HEADROOM)
         sequence = self._claim(tokens)
         done = common_length(tokens, self.engine.held[sequence])
         if done == len(tokens):
@@ -95,6 +98,15 @@ class Sequences:
             if other == owner:
                 self.engine.cut(sequence, 0)
 
+    def rest(self, folder: Path, keep_live: bool) -> None:
+        """Moves the parked states to scratch files. Without `keep_live`, the live ones go too."""
+        if not keep_live and any(self.engine.held):
+            for sequence in self._by_last_use:
+                self._park(sequence, least=0)
+            self.engine.clear()
+        for _, state in self._ram.values():
+            state.spill(folder)
+
     def _append(self, sequence: int, tokens: Tokens, outputs: int) -> list[np.ndarray]:
         self.decoded += len(tokens)
         self.engine.set_threads(self._threads(len(tokens)))
@@ -109,7 +121,7 @@ class Sequences:
         if common_length(tokens, source) > shared[best]:
             self._ram[source] = _, state = self._ram.pop(source)
             best = self._vacate()
-            self.engine.restore(best, source, state)
+            self.engine.restore(best, source, state.read())
         elif shared[best] < len(tokens) and len(held[best]) - shared[best] > WORTH_KEEPING:
             origin, best = best, self._vacate()
             if origin != best and shared[origin] > shared[best]:
@@ -125,10 +137,10 @@ class Sequences:
         self._park(sequence)
         return sequence
 
-    def _park(self, sequence: int) -> None:
+    def _park(self, sequence: int, least: int = WORTH_KEEPING) -> None:
         tokens = self.engine.held[sequence]
         known = common_length(tokens, _closest(tokens, self._ram))
-        if len(tokens) - known <= WORTH_KEEPING:
+        if len(tokens) - known <= least:
             return
         for older in self._ram.keys() - self._pinned.values():
             if len(older) - common_length(older, tokens) < WORTH_KEEPING:
@@ -137,7 +149,7 @@ class Sequences:
 
     def _keep(self, tokens: Tokens, owner: str, state: np.ndarray) -> None:
         self._ram.pop(tokens, None)
-        self._ram[tokens] = owner, state
+        self._ram[tokens] = owner, Parked(state)
         sizes = {held: (whose, data.size) for held, (whose, data) in self._ram.items()}
         for evicted in evictions(sizes, RAM_BYTES):
             del self._ram[evicted]

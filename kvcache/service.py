@@ -51,6 +51,10 @@ class ModelHost(Host):
         # The last token may merge with whatever is typed next, so it is left out.
         return self._prefill(settled + self._vocabulary.encode(line)[:-1], seconds)
 
+    def rest(self) -> None:
+        self._distributions.clear()
+        super().rest()
+
     def _prepare(self, calibration: Calibration) -> tuple[Budgets, int, bool]:
         self._layout = Layout(self._vocabulary)
         self._tokens = lru_cache(16)(self._fitted_tokens)
@@ -66,6 +70,9 @@ class ModelHost(Host):
         self._serve(prompt.stable)
         tokens, carry = self._tokens(prompt)
         lines, line = self._layout.split_last_line(carry + typed)
+        if not line:  # The token that ends the line above may go on, as `()\n\n` does.
+            start = lines.rstrip().rfind(b"\n") + 1
+            lines, line = lines[:start], lines[start:]
         return tokens + self._vocabulary.encode(lines), line
 
     def _fitted_tokens(self, prompt: Prompt) -> tuple["Tokens", bytes]:

@@ -1,9 +1,39 @@
-"""Shares the budget of a tier (RAM or disk) among workspaces."""
+"""Where states that are not live are kept, and how workspaces share each tier's budget."""
 
+import tempfile
 from collections import Counter
+from contextlib import suppress
+from pathlib import Path
 from typing import TypeVar
 
+import numpy as np
+
 K = TypeVar("K")
+
+
+class Parked:
+    """A state in RAM, or in a file that has no name and so ends with the process."""
+
+    def __init__(self, state: np.ndarray) -> None:
+        self.size, self._state, self._file = state.size, state, None
+
+    def __del__(self) -> None:
+        if self._file:
+            self._file.close()
+
+    def read(self) -> np.ndarray:
+        if not self._file:
+            return self._state
+        self._file.seek(0)
+        return np.fromfile(self._file, np.uint8)
+
+    def spill(self, folder: Path) -> None:
+        if self._file:
+            return
+        with suppress(OSError):  # On a full disk, it stays in RAM.
+            file = tempfile.TemporaryFile(dir=folder, buffering=0)  # noqa: SIM115
+            self._state.tofile(file)
+            self._state, self._file = np.empty(0, np.uint8), file
 
 
 def evictions(entries: dict[K, tuple[str, int]], budget: int) -> list[K]:

@@ -38,5 +38,8 @@ def _state(assistant: "Assistant", session: "Session") -> tuple[State, str]:
         return "loading", "The model is loading."
     if model.state == "unloaded":
         return "resting", "The model loads with your next key."
-    alone = "Completions come from the repository alone."
-    return "ready", alone if model.state == "none" else f"The model is {model.name}."
+    if model.loaded and model.loaded.shortfall:
+        return "ready", f"The model {model.name} is too slow to help ({model.loaded.shortfall})."
+    alone = "Completions come from the repository alone"
+    said = alone if model.state == "none" else f"The model is {model.name}"
+    return "ready", f"{said}: {model.reason}" if model.reason else f"{said}."

@@ -19,6 +19,19 @@ def small_model():
     return shapes.small_model()
 
 
+@pytest.fixture(scope="session")
+def qwen_model(tmp_path_factory):
+    """Tiny, with Qwen's tokenizer, fill-in-the-middle tokens and chat template."""
+    target = tmp_path_factory.mktemp("qwen") / "qwen.gguf"
+    return shapes.tiny_qwen(target, ("import numpy as np<|endoftext|>",))
+
+
+@pytest.fixture(params=["small", "qwen"])
+def model(request):
+    """Runs a test once with each tokenizer. It is a value for the setting `model`."""
+    return "small" if request.param == "small" else str(request.getfixturevalue("qwen_model"))
+
+
 @pytest.fixture
 def root(tmp_path):
     (tmp_path / "project").mkdir()
@@ -51,14 +64,30 @@ def model_daemon(shared_model_daemon):
     shared_model_daemon.close_editors()
 
 
+@pytest.fixture(scope="session")
+def shared_qwen_daemon(tmp_path_factory, qwen_model):
+    with Daemon(tmp_path_factory.mktemp("home"), str(qwen_model), **PATIENT) as daemon:
+        daemon.editor().sync(model=True)
+        yield daemon
+
+
+@pytest.fixture
+def each_daemon(request, model):
+    """A shared daemon for each value of `model`."""
+    name = "shared_model_daemon" if model == "small" else "shared_qwen_daemon"
+    yield (daemon := request.getfixturevalue(name))
+    daemon.close_editors()
+
+
 @pytest.fixture
 def own_daemon(tmp_path, request):
     """Makes a daemon that this test alone uses, and may stop or kill."""
 
     def make(model="none", settings=None, **environment):
         home = tmp_path / "home"
-        if model in ("small", "default"):  # spares it the calibration
-            calibrated = request.getfixturevalue("shared_model_daemon").home / "cache/calibration"
+        if model in ("small", "default") or model.endswith("/qwen.gguf"):  # spares it calibrating
+            shared = "shared_qwen_daemon" if "/" in model else "shared_model_daemon"
+            calibrated = request.getfixturevalue(shared).home / "cache/calibration"
             shutil.copytree(calibrated, home / "cache/calibration", dirs_exist_ok=True)
         daemon = Daemon(home, model, settings, **PATIENT | environment)
         request.addfinalizer(daemon.__exit__)

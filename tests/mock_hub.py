@@ -1,5 +1,6 @@
-"""A model hub on loopback that starts every download, and hangs up."""
+"""A model hub on loopback. It serves `files`; any other it starts to send, and then refuses."""
 
+import hashlib
 import socket
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -9,26 +10,42 @@ class MockHub(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.asked, self.url = [], f"http://127.0.0.1:{self.server_port}"
+        self.files = {}  # by name
+        self.starts = []  # the byte from which each was sent
+        self.hangs_up_after = None  # so many bytes of a reply
+        self.resumes = True  # Without it, a range is refused.
+        self.ignores_ranges = self.damages = False
+        self.gate = threading.Event()  # A file's bytes wait for it.
+        self.gate.set()
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def __exit__(self, *_):
+        self.gate.set()
         self.shutdown()
         self.server_close()
 
 
 class _Handler(BaseHTTPRequestHandler):
-    def do_HEAD(self):
+    def do_HEAD(self, start=0):
         self.server.asked.append(self.path)
-        self.send_response(200)
-        for header in (("X-Repo-Commit", "a" * 40), ("ETag", "b" * 40), ("Content-Length", "9999")):
-            self.send_header(*header)
+        data = self.server.files.get(self.path.rpartition("/")[2], b"GGUF".ljust(9999))
+        self.send_response(206 if start else 200)
+        self.send_header("X-Repo-Commit", "a" * 40)
+        self.send_header("ETag", hashlib.sha256(data).hexdigest())
+        self.send_header("Content-Length", str(len(data) - start))
         self.end_headers()
+        return data[start:]
 
     def do_GET(self):
-        if self.headers["Range"]:
+        hub = self.server
+        is_served = self.path.rpartition("/")[2] in hub.files
+        start = int((self.headers["Range"] or "0").strip("bytes=-")) * (not hub.ignores_ranges)
+        if start and not (is_served and hub.resumes):
             return self.send_error(403)
-        self.do_HEAD()
-        self.wfile.write(b"GGUF")
+        hub.starts.append(start)
+        data = self.do_HEAD(start)[: hub.hangs_up_after if is_served else 4]
+        hub.gate.wait()
+        self.wfile.write(data[::-1] if hub.damages else data)
         self.connection.shutdown(socket.SHUT_RDWR)
 
     def log_message(self, *_):

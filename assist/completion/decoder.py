@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...kvcache.prompt import END
 from ..interfaces import WorkerFailed
 from ..models.model import CompletionModel
 from ..settings import Settings
@@ -114,10 +115,12 @@ class Decoder:
             ending = await self._current.predictor.step(typed, self._asker)
             lines = typed.decode().split("\n")
             chance = 1.0 if shaping.is_open(lines) else GOES_ON
-            if ending.byte != NEWLINE:
+            if ending.byte != NEWLINE or await self._model_ends(typed):
                 break
             more, sure = self._current.sibling_line(lines)
             if sure < SURE_SIBLINGS:
+                if await self._model_expects(typed + b"\n", END, NEWLINE):
+                    break
                 more, sure = await self._next_line(typed, each)
             chance *= sure * ending.probability
             belongs = shaping.continues_block(lines, more.lstrip("\n"), self._cursor.line_below)
@@ -184,6 +187,19 @@ class Decoder:
             rivals = ((byte, p) for byte, p in step.rivals if p >= LEAST_RIVAL and byte != NEWLINE)
             forks += [(so_far * p, line.text[:end] + bytes([byte])) for byte, p in rivals]
         return sorted(forks)[-2 * ALTERNATIVES :]
+
+    async def _model_ends(self, typed: bytes) -> bool:
+        """Whether an infill model takes the gap to be filled, before or after this line's end."""
+        if not self._window or self._window.below is None:
+            return False
+        return await self._model_expects(typed, END) or await self._model_expects(
+            typed + b"\n", END
+        )
+
+    async def _model_expects(self, text: bytes, *choices: int) -> bool:
+        """The predictor cannot tell: to it, the end and a blank line are just a line's end."""
+        odds = await self._ask(text) if self._has_model else None
+        return odds is not None and odds[list(choices)].sum() > odds.sum() / 2
 
     async def _next_line(self, typed: bytes, floor: float) -> Text:
         """The line after `typed`, with the line ends and the indentation that lead to it."""

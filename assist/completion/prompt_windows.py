@@ -3,11 +3,12 @@
 from dataclasses import dataclass, replace
 
 from ...index.messages import Hit
-from ...index.sources.secrets import redact
+from ...index.sources.secrets import Screened, redact
 from ...kvcache.host import Loaded
 from ...kvcache.prompt import Excerpt, Prompt, Stable
 from ..state.cursor import Cursor, joined
 from . import working_set
+from .shaping import WORD
 
 MAX_TAIL = 600  # The anchor moves once this many characters have been typed after it.
 
@@ -23,6 +24,7 @@ class PromptWindow:
     version: int  # The workspace had this version when the prompt was made.
     chosen_at: int | None = None  # the row for which the working set was chosen, if it has been
     warm: bool = False
+    rest: str = ""  # of the cursor's line, if the model reads it
 
     @property
     def anchor(self) -> int:
@@ -39,6 +41,7 @@ class PromptWindow:
             and lines[self.start : self.anchor] == self.above
             and sum(map(len, lines[self.anchor : row])) + row - self.anchor <= MAX_TAIL
             and (self.below is None or lines[row + 1 : row + 1 + len(self.below)] == self.below)
+            and (self.below is None or _rest(cursor) == self.rest)
         )
 
     def is_stale(self, cursor: Cursor) -> bool:
@@ -66,7 +69,7 @@ def moved(old: PromptWindow, cursor: Cursor, loaded: Loaded) -> PromptWindow | N
         return None
     new = _window(cursor, loaded, old.prompt.stable, old.start, ())
     prompt = replace(old.prompt, before=new.prompt.before, after=new.prompt.after)
-    return replace(old, prompt=prompt, above=new.above, below=new.below)
+    return replace(old, prompt=prompt, above=new.above, below=new.below, rest=new.rest)
 
 
 def _window(
@@ -77,6 +80,16 @@ def _window(
     if not loaded.infills and after.strip():
         # The lines below the cursor are the best clue, so even a model without infill reads them.
         working = (Excerpt(cursor.path, after), *working)
-    suffix = f"\n{after}" if loaded.infills else ""
+    rest = _rest(cursor)
+    suffix = f"{rest}\n{after}" if loaded.infills else ""
     prompt = Prompt(stable, working, cursor.path, redact(joined(above)), suffix)
-    return PromptWindow(prompt, start, above, below if loaded.infills else None, cursor.version)
+    below = below if loaded.infills else None
+    return PromptWindow(prompt, start, above, below, cursor.version, rest=rest)
+
+
+def _rest(cursor: Cursor) -> Screened:
+    """Closers alone are left out. A suggestion runs through them, and they change with each key."""
+    line = cursor.lines[cursor.row][: cursor.column + len(cursor.following)]
+    # Half of a secret might not be recognized.
+    is_wanted = WORD.search(cursor.following) and redact(line) == line
+    return redact(cursor.following) if is_wanted else ""

@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import Generic, Literal, TypeVar
 
 from ...kvcache.host import Host, Loaded
-from ...kvcache.models import SMALL, Use
+from ...kvcache.models import Use
 from ..interfaces import Confirm, Progress, Worker, WorkerDied, WorkerFailed
 from ..scheduler import Priority, Scheduler
 from ..tasks import Observable, spawn
-from .consent import Consent
+from .provision import PassedOver, Provision
 
 MAX_CRASHES = 3  # This many crashes, while loading or on one prompt, end the attempts.
+REST_SECONDS = 10  # A worker that has had nothing to do for so long gives back what it can.
 WITHOUT = {"completion": "Completions come from the repository alone.", "chat": "Chat is off."}
 
 ModelState = Literal["none", "unloaded", "downloading", "loading", "ready", "failed"]
@@ -26,20 +27,30 @@ class Lifecycle(Observable, Generic[H]):
     def __init__(self, use: Use, name: str, worker: Worker[H], scheduler: Scheduler) -> None:
         super().__init__()
         self.use: Use = use
-        self.name, self.worker, self._scheduler = name, worker, scheduler
+        self.worker, self._scheduler = worker, scheduler
         self.state: ModelState = "none" if name == "none" else "unloaded"
         self.path: Path | None = None
         self.error: str | None = None
         self.loaded: Loaded | None = None
         self.prefilled = 0
-        self._chosen = name  # as the settings have it
-        self._used = time.monotonic()
+        self._provision = Provision(use, name, worker, scheduler)
+        self._confirm: Confirm | None = None  # of whoever last had it loaded
+        self._failure: str | None = None  # why a better model could not be had, until that is told
+        self._used = self._rested = time.monotonic()
         self._loading: asyncio.Task[None] | None = None
         self._asking: asyncio.Task[None] | None = None
-        self._consent = Consent(use, worker)
         self._strikes = Counter[int]()
         worker.on_event = self._downloading
         worker.on_death = self._lost
+
+    @property
+    def name(self) -> str:
+        return self._provision.choice.name
+
+    @property
+    def reason(self) -> str:
+        """Why this model was chosen, unless the user named it."""
+        return self._provision.choice.reason
 
     @property
     def settled(self) -> bool:
@@ -47,7 +58,7 @@ class Lifecycle(Observable, Generic[H]):
 
     @property
     def declined(self) -> bool:
-        return self.state == "unloaded" and self._consent.declined is not None
+        return self.state == "unloaded" and self._provision.consent.declined is not None
 
     @property
     def idle_seconds(self) -> float:
@@ -58,31 +69,56 @@ class Lifecycle(Observable, Generic[H]):
         self._used = time.monotonic()
         if self.state != "unloaded":
             return
-        if not confirm or self._consent.given or self.path:
+        self._confirm = confirm
+        if not confirm or self._provision.consent.given or self.path:
             self._enter("loading")
             self._loading = spawn(self._load())
         elif not self._asking or self._asking.done():
             self._asking = spawn(self._start_if_agreed(confirm))
 
-    async def settle(self) -> None:
-        """Wait until it is loaded, or cannot be."""
+    async def settle(self, confirm: Confirm | None = None) -> None:
+        """Wait until it is loaded, or cannot be, or the user has declined its download."""
         while not self.settled:
-            self.start()
+            if confirm and not await self.agreed(confirm):
+                return
+            self.start(confirm)
             await self.until(lambda: self.settled or self.state == "unloaded")
 
     async def agreed(self, confirm: Confirm, again: bool = False) -> bool:
         """Whether it may be loaded; asks if that needs a download."""
         if self.state != "unloaded" or self.path:
             return True
-        is_given = await self._consent.seek(self.name, confirm, again)
+        is_given = await self._provision.agreed(confirm, again)
         self.changed()
         return is_given
 
     def choose(self, name: str, restart: bool) -> None:
         """Applies new settings. With `restart`, the worker is replaced even for the same model."""
-        if restart or name != self._chosen:
-            self._chosen = name
-            spawn(self._replace())
+        if restart or name != self._provision.setting:
+            self._restart(name)
+
+    def notice_downloads(self) -> None:
+        """Forgets a refusal or a failure once the file is there, as after `models pull`."""
+        if self.state not in ("loading", "downloading") and self._provision.has_arrived:
+            if self.loaded:
+                self._restart(self._provision.setting, resume=True)
+            else:
+                self._reset(self._provision.setting)
+
+    async def rest(self) -> None:
+        """Once after each spell of work: frees memory, and measures again if that is in doubt."""
+        idle = self.worker.idle_seconds
+        if not self.loaded or not REST_SECONDS < idle < time.monotonic() - self._rested - 1:
+            return
+        with suppress(WorkerFailed):
+            async with self._scheduler.turn(Priority.CALIBRATION):
+                if loaded := self.loaded:
+                    is_off = await self.worker.call(Host.recalibrate)
+                    is_off |= await self._provision.reconsider(is_off)
+                    await self.worker.call(Host.rest)
+                    if is_off and self.loaded is loaded:  # The prompts' sizes rest on the speed.
+                        self._restart(self._provision.setting, resume=True)
+        self._rested = time.monotonic()
 
     async def unload(self) -> None:
         """Give the worker's memory back. The next use finds the snapshots on disk."""
@@ -116,53 +152,80 @@ class Lifecycle(Observable, Generic[H]):
     async def _start_if_agreed(self, confirm: Confirm) -> None:
         with suppress(WorkerFailed):  # the next key tries again
             if await self.agreed(confirm):
-                self.start()
+                self.start(confirm)
 
-    async def _replace(self) -> None:
+    def _restart(self, setting: str, resume: bool = False) -> None:
+        """Starts over with a new worker. With `resume`, that loads the model at once."""
+
+        async def renew() -> None:
+            await self.worker.stop()
+            self._enter("none" if setting == "none" else "unloaded")
+            if resume:
+                self.start(self._confirm)
+
+        self._reset(setting)
+        self._enter("loading")  # holds off `start` until the old worker is gone
+        self._loading = spawn(renew())
+
+    def _reset(self, setting: str) -> None:
         for task in filter(None, (self._loading, self._asking)):
             task.cancel()
+        self._provision = Provision(self.use, setting, self.worker, self._scheduler)
+        self.path = self.error = self._asking = self._failure = None
         self._forget()
-        self._enter("loading")  # holds off `start` until the old worker is gone
-        await self.worker.stop()
-        self.name, self.path, self.error = self._chosen, None, None
-        self._consent = Consent(self.use, self.worker)
-        self._enter("none" if self.name == "none" else "unloaded")
 
     async def _load(self) -> None:
         for crashes in range(1, MAX_CRASHES + 1):
             try:
+                if await self._provision.decide() == "none":
+                    return await self._go_without()
                 self.path = path = self.path or await self._obtain()
                 self._enter("loading")
                 # Loading may time the machine, and other work would distort that measurement.
                 async with self._scheduler.turn(Priority.SCAN):
-                    self.loaded = await self.worker.call(Host.load, path)
+                    self.loaded = loaded = await self.worker.call(Host.load, path)
+                if self._failure:
+                    self.warn(f"{self._failure} Using the {self.name} model until the next start.")
+                elif loaded.shortfall and self._provision.setting != "default":
+                    slow = f"The model {self.name} is too slow to help with typing"
+                    self.warn(
+                        f'{slow} ({loaded.shortfall}). Set model = "default" for one that is not.'
+                    )
+                self._failure = None
                 return self._enter("ready")
+            except PassedOver as error:
+                self._failure = self._failure or str(error)
+                self._enter("unloaded")
+                return self.start(self._confirm)
             except WorkerFailed as error:
                 if not isinstance(error, WorkerDied) or crashes == MAX_CRASHES:
-                    self.error = f"{error} {WITHOUT[self.use]}"
-                    self.warn(self.error)
-                    await self.worker.stop()
-                    return self._enter("failed")
+                    return await self._fail(str(error))
+
+    async def _go_without(self) -> None:
+        if self._provision.choice.is_lacking:
+            return await self._fail(self._failure or self.reason)
+        self.warn(f"No model is loaded: {self.reason} {WITHOUT[self.use]}")
+        await self.worker.stop()
+        self._enter("none")
+
+    async def _fail(self, cause: str) -> None:
+        self.error = f"{cause} {WITHOUT[self.use]}"
+        self.warn(self.error)
+        await self.worker.stop()
+        self._enter("failed")
 
     async def _obtain(self) -> Path:
         try:
-            self.name, path = await self.worker.call(Host.obtain, self.name)
-        except WorkerFailed as error:
-            if self.name != "default" or isinstance(error, WorkerDied):
-                raise
-            self.name = SMALL.name
-            path = await self._obtain()
-            self.warn(f"{error} Using the small model until the next start.")
+            return await self._provision.obtain()
         finally:
             self.report(Progress("download", "Downloading the model", 0, 0, "MB"))
-        return path
 
-    def _downloading(self, _event: str, file: str, done: int, total: int) -> None:
+    def _downloading(self, _event: str, name: str, done: int, total: int) -> None:
         if self.state != "downloading":
             self._enter("downloading")
-        if done < total:
-            megabytes = done >> 20, 1 + (total >> 20)
-            self.report(Progress("download", f"Downloading {file}", *megabytes, "MB"))
+        megabytes = max(1, round(total / 1e6))  # The bar stays up while the file is converted.
+        amount = min(done // 10**6, megabytes - 1), megabytes
+        self.report(Progress("download", f"Downloading the {name} model", *amount, "MB"))
 
     def _lost(self) -> None:
         if self.state == "ready":

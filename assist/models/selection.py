@@ -31,14 +31,17 @@ class Backends:
         if (endpoint := getattr(self.settings(), tier)).url:
             return EndpointBackend(endpoint, self.count, self.any_stable)
         model, progress = self.chat_model, options.progress
-        if options.confirm and not await model.agreed(options.confirm, again=True):
-            raise Refused("Chat needs its model, which was not downloaded.")
-        model.start()
+        model.notice_downloads()
+        if options.confirm:
+            await model.agreed(options.confirm, again=True)
+        model.start(options.confirm)
         try:
             progress(Progress("loading", "Loading the chat model", model.settled, 1, "model"))
-            await model.settle()
+            await model.settle(options.confirm)
         finally:
             progress(Progress("loading", "", 1, 1, ""))
+        if model.declined:
+            raise Refused("Chat needs its model, which was not downloaded.")
         if not (loaded := model.loaded):
             remedy = f"Set chat_model or [{tier}] in config.toml."
             raise Refused(model.error or f"There is no chat model. {remedy}")

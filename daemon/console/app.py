@@ -10,12 +10,10 @@ import typer
 
 from ...assist.state.documents import LINE_END
 from ...index.sources.files import MAX_FILE_BYTES, decode
-from ...kvcache import models
 from ...lsp.address import DAEMON_COMMAND, VERSION, Unreachable, address
 from ...lsp.forwarder import forward
 from .. import lock
-from ..config import folders, load_settings
-from . import bench, chat, conversations, display, lookup, memory, setup
+from . import bench, chat, conversations, display, lookup, memory, models, setup
 from .common import (
     OPTIONS,
     POLL_SECONDS,
@@ -28,7 +26,9 @@ from .common import (
 )
 
 STATUS_SECONDS = 1
-NO_MODEL = {"state": "unloaded", "name": "", "path": None, "pid": None, "gpu": False, "error": None}
+NO_MODEL = {"state": "unloaded", "name": "", "gpu": False} | dict.fromkeys(
+    ("path", "pid", "error", "reason", "tokensPerSecond")
+)
 STOPPED = {
     "state": "stopped",
     "detail": "No daemon is running. An editor starts one, and so does `warmline index`.",
@@ -46,8 +46,7 @@ STOPPED = {
 
 # Typer's boxed help would show a flag as taking a <bool>.
 app = typer.Typer(add_completion=False, rich_markup_mode=None, **OPTIONS)
-models_app = typer.Typer(help="List, download and import language models.", **OPTIONS)
-app.add_typer(models_app, name="models")
+app.add_typer(models.models_app, name="models")
 cache_app = typer.Typer(pretty_exceptions_enable=False)
 app.add_typer(cache_app, name="cache")
 app.add_typer(bench.app)
@@ -184,35 +183,3 @@ def clear() -> None:
     with connected(Path()) as client:
         client.request("warmline/cache/clear")
     print("Cleared.")
-
-
-@models_app.command("list")
-def list_models(as_json: AsJson = False) -> None:
-    """Show the profiles and imported models."""
-    rows = models.installed(folders().models)
-    print_json({"models": rows}) if as_json else display.models(rows, folders().models)
-
-
-@models_app.command()
-def pull(name: Annotated[str, typer.Argument()] = "default") -> None:
-    """Download a profile now, instead of on first use."""
-    with reporting(), display.bars() as bars:
-
-        def progress(file: str, done: int, total: int) -> None:
-            bars.show(file, file, 100 * done / max(total, 1), f"{done >> 20:,} MB")
-
-        profile = models.default_profile().name if name == "default" else name
-        places = folders()
-        offline = load_settings(places.config)[0].offline
-        path = models.obtain(profile, places.models, progress, offline)
-    print(path)
-
-
-@models_app.command("import")
-def import_model(
-    folder: Path,
-    name: Annotated[str | None, typer.Option(help="By default, the folder's.")] = None,
-) -> None:
-    """Convert a folder of Llama-family safetensors. Use it with WARMLINE_MODEL=NAME."""
-    with reporting():
-        print(models.import_model(folder, name or folder.resolve().name, folders().models))

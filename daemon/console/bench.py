@@ -13,10 +13,10 @@ import typer
 
 from ...assist.settings import Settings
 from ...index.sources import git
-from ...kvcache import models
+from ...kvcache import calibration, choice, models
 from ...lsp.address import Unreachable, address
 from .. import lock
-from ..config import folders, load_settings
+from ..config import Folders, folders, load_settings
 from . import display
 from .common import AsJson, connected, print_json, reporting, workspace
 
@@ -60,7 +60,7 @@ def _scratch_home() -> Iterator[tuple[Path, str]]:
     """Points this process at a daemon of its own, which downloads nothing and has no endpoint."""
     own = folders()
     settings = load_settings(own.config)[0]
-    model = _on_disk(settings, own.models)
+    model = _on_disk(settings, own)
     kept = {name: getattr(settings, name) for name in KEPT_SETTINGS} | {"offline": True}
     lines = (f"{name} = {json.dumps(value)}\n" for name, value in kept.items() if value is not None)
     with tempfile.TemporaryDirectory(prefix="warmline-bench-") as folder:
@@ -68,7 +68,7 @@ def _scratch_home() -> Iterator[tuple[Path, str]]:
         home.mkdir()
         (home / "config.toml").write_text("".join(lines))
         with suppress(FileNotFoundError):
-            shutil.copytree(own.cache / "calibration", home / "cache/calibration")
+            shutil.copytree(own.cache / calibration.FOLDER, home / "cache" / calibration.FOLDER)
         os.environ.update(WARMLINE_HOME=str(home), WARMLINE_MODEL=model)
         try:
             yield scratch, model
@@ -76,9 +76,13 @@ def _scratch_home() -> Iterator[tuple[Path, str]]:
             lock.stop_holder(address().lock)
 
 
-def _on_disk(settings: Settings, folder: Path) -> str:
-    name = models.default_profile().name if settings.model == "default" else settings.model
-    if name in models.PROFILES and not models.find(name, folder):
+def _on_disk(settings: Settings, places: Folders) -> str:
+    if (name := settings.model) == "default":
+        absent = dict.fromkeys(models.PROFILES, "is not downloaded")
+        name = (chosen := choice.choose("completion", places.models, places.cache, absent)).name
+        if name == "none":
+            display.warning(f"No model is used: {chosen.reason} See `warmline models pull`.")
+    elif name in models.PROFILES and not models.find(name, places.models):
         display.warning(f"The model {name} is not downloaded; `warmline models pull` fetches it.")
         return "none"
     return name

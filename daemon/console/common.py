@@ -19,7 +19,7 @@ from ...lsp.address import DAEMON_COMMAND, Unreachable, address, attach, connect
 from ...lsp.client import Client, RequestFailed
 from ...lsp.positions import to_path
 from ..config import folders
-from . import display
+from . import consent, display
 
 REPOSITORY_MARKS = (".git", ".hg", ".jj")
 PROJECT_MARKS = (".warmline", ".warmlineignore", "pyproject.toml", "package.json", "go.mod")
@@ -68,7 +68,8 @@ def connected(folder: Path | None, needs_folder: bool = True) -> Iterator[Client
         roots = [root for root in roots if needs_folder or not Path.home().is_relative_to(root)]
         with closing(Client.over(connect(DAEMON_COMMAND))) as client, display.bars(client):
             # The client is passive, since most commands need no model downloaded or loaded.
-            client.initialize(roots, passive=True, pastClosers=False)
+            client.on_request, can_ask = consent.answer, consent.can_ask()
+            client.initialize(roots, passive=True, pastClosers=False, confirmDownloads=can_ask)
             yield client
 
 

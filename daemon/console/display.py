@@ -125,7 +125,11 @@ def status(state: Json) -> None:
 
 
 def _model(model: Json) -> str:
-    return "none" if model["state"] == "none" else f"{model['name']}: {model['state']}"
+    if model["state"] == "none":
+        return "none"
+    speed = model.get("tokensPerSecond")  # A daemon of an earlier release gives none.
+    reading = f", reading {speed:,.0f} tokens a second" if speed else ""
+    return f"{model['name']}: {model['state']}{reading}"
 
 
 def _megabytes(pids: list[int]) -> int:
@@ -229,9 +233,9 @@ def cost_summary(cost: Json) -> str:
 
 
 def models(rows: list[Json], folder: Path) -> None:
-    cells = (
-        (row["name"], row["source"], f"{row['megabytes']:,} MB", "yes" if row["path"] else "no")
-        for row in rows
-    )
-    table(("Name", "Source", "Size", "On disk"), cells, "")
+    def cells(row: Json) -> tuple[str, ...]:
+        sizes = (f"{n:,} MB" if n else "" for n in (row.get("downloadMegabytes"), row["megabytes"]))
+        return row["name"], row["source"], *sizes, "yes" if row["path"] else "no"
+
+    table(("Name", "Source", "Download", "Size", "On disk"), map(cells, rows), "")
     err.print(plain(f"Models are kept in {folder}."), style="dim")

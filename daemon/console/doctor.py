@@ -8,8 +8,9 @@ import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -20,7 +21,8 @@ from ...assist.memory.database import Database
 from ...assist.settings import Settings
 from ...index.sources.ignore import MAX_FILES, Ignore
 from ...index.storage import embedder
-from ...kvcache import models
+from ...kvcache import choice, models
+from ...kvcache.calibration import FOLDER
 from ...lsp.address import VERSION, Unreachable, address, attach
 from ...lsp.client import Client, RequestFailed
 from .. import platforms
@@ -32,11 +34,22 @@ FREE_BYTES = 500 * 2**20
 LIBRARIES = ("lancedb", "fastembed", "tree_sitter", "watchdog", "rank_bm25", "pygls", "uvloop")
 REINSTALL = "Install Warmline again, with `pip install --force-reinstall`."
 REBUILD = (
-    "Build it on this machine: pip install --force-reinstall --no-deps --no-cache-dir "
-    "llama-cpp-python==0.3.38"
+    "Run ./install in a clone, or build it on this machine: pip install --force-reinstall "
+    "--no-deps --no-cache-dir llama-cpp-python==0.3.38"
 )
 # llama.cpp's names for instruction sets, and the system's.
 FEATURES = {"AVX": "avx", "AVX2": "avx2", "FMA": "fma", "F16C": "f16c", "AVX512": "avx512f"}
+# Metal aborts at exit if a model is still loaded.
+LOAD = """from pathlib import Path
+from warmline.kvcache import calibration, choice, engine
+engine.Weights(path := Path({path!r})).close()
+key = engine.build_key(engine.identify(path))
+speed = calibration.usable(Path({cache!r}, calibration.FOLDER), key)
+print(choice.shortfall(speed) if speed and speed.is_quiet else "")"""
+CHOOSE = """from pathlib import Path
+from warmline.kvcache.choice import choose
+chosen = choose({use!r}, Path({models!r}), Path({cache!r}), {absent!r})
+chosen.is_lacking or print(chosen.name, chosen.reason)"""
 
 
 @dataclass(frozen=True)
@@ -104,7 +117,7 @@ def judge_cpu(built: list[str], features: set[str]) -> Finding:
     if "avx2" in features and "AVX2" not in built:
         return Finding("cpu", FAULT, "llama.cpp does not use this CPU's AVX2, so is slow.", REBUILD)
     if "sse2" in features and "avx2" not in features:
-        remedy = 'Set model = "small", or "none", in config.toml.'
+        remedy = "Leave `model` at its default, which uses one only if it is fast enough."
         return Finding("cpu", NOTE, "This CPU has no AVX2, so models are slow.", remedy)
     return Finding("cpu", OK, f"{os.cpu_count()} cores; llama.cpp uses {', '.join(built)}")
 
@@ -125,26 +138,43 @@ def _models(settings: Settings, places: Folders) -> Iterator[Finding]:
 def _model(check: str, name: str, settings: Settings, places: Folders) -> Finding:
     if name == "none":
         return Finding(check, OK, "none, as you have set")
-    if name == "default" and check == "chat model":
-        name = models.CHAT_DEFAULT.name
-    elif name == "default":  # It depends on whether llama.cpp finds a GPU.
-        done = _python("import warmline.kvcache.models as m; print(m.default_profile().name)")
-        name = done.stdout.strip() or models.CPU_DEFAULT.name
+    reason = ""
+    if name == "default":
+        name, reason = _default(check == "model", settings.offline, places)
+        if name == "none":
+            return Finding(
+                check, NOTE, f"none: {reason}", 'To use one anyway, set model = "small".'
+            )
     path, pull = models.find(name, places.models), f"`warmline models pull {name}`"
     if not path and name in models.PROFILES:
         remedy = f"Unset `offline`, then run {pull}." if settings.offline else f"Run {pull}."
         level = FAULT if settings.offline and check == "model" else NOTE
-        return Finding(check, level, f"{name} is not downloaded yet.", remedy)
+        return Finding(check, level, f"{name} is not downloaded yet. {reason}".strip(), remedy)
     if not path:
         remedy = "Name one of `warmline models list`, or a GGUF file, in config.toml."
         return Finding(check, FAULT, f"There is no model {name}.", remedy)
-    # Metal aborts at exit if a model is still loaded.
-    load = "import pathlib, warmline.kvcache.engine as e; "
-    load += "e.llama.llama_model_free(e.Weights(pathlib.Path({!r})).model)"
-    if (done := _python(load.format(str(path)))).returncode:
+    if (done := _python(LOAD.format(path=str(path), cache=str(places.cache)))).returncode:
         said = _failure(done).partition("ModelError: ")[2] or f"{path}: {_failure(done)}"
         return Finding(check, FAULT, said, "Delete the file and fetch it again, or name another.")
-    return Finding(check, OK, str(path))
+    if check == "model" and (fault := done.stdout.strip()):
+        remedy = "Delete cache/calibration to measure again, or name a smaller model."
+        return Finding(check, NOTE, f"{name} is too slow to help with typing ({fault}).", remedy)
+    return Finding(check, OK, f"{path}: {reason}" if reason else str(path))
+
+
+def _default(is_for_typing: bool, offline: bool, places: Folders) -> tuple[str, str]:
+    """The model that the daemon would choose, and why. What this measures is not kept."""
+    use: models.Use = "completion" if is_for_typing else "chat"
+    with tempfile.TemporaryDirectory() as cache:
+        with suppress(OSError):
+            shutil.copytree(places.cache / FOLDER, Path(cache, FOLDER))
+        absent = dict.fromkeys(models.PROFILES if offline else (), choice.OFFLINE)
+        done = _python(
+            CHOOSE.format(use=use, models=str(places.models), cache=cache, absent=absent)
+        )
+    name, _, reason = done.stdout.strip().partition(" ")
+    # If none is on disk, or the engine does not load, the smallest is the one to advise.
+    return (name, reason) if name else (models.SMALL.name, "")
 
 
 def _watches(root: Path | None) -> Finding:

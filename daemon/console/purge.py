@@ -16,6 +16,7 @@ def targets(places: Folders, models: bool, memory: bool) -> dict[Path, int]:
     paths = [places.cache, places.log, places.log.with_suffix(".old")]
     if models:
         paths += [places.models / "embedders", *places.models.glob(".partial-*")]
+        paths += places.models.glob(".download-*")
         if os.environ.get("WARMLINE_MODELS"):  # the user's own GGUF files may be there too
             paths += [places.models / profile.file for profile in PROFILES.values()]
         else:

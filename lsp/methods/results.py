@@ -192,6 +192,8 @@ class Model(Result):
     pid: int | None = _at("worker", "pid")
     gpu: bool = _at("loaded", "gpu", default=False)
     error: Text
+    reason: Text
+    tokens_per_second: Tenths | None = _at("loaded", "speed", default=None)
 
 
 class Root(Result):

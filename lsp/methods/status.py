@@ -25,6 +25,8 @@ async def offer_downloads(ls: Server, params: Any) -> None:
 @handles("warmline/status")
 def status(ls: Server, params: Any) -> Status:
     assistant, usage, roots = ls.assistant, ls.assistant.usage, []
+    for model in assistant.models:
+        model.notice_downloads()
     for root, folder in _folders(ls).items():
         counts = (workspace := assistant.workspaces[root]).counts
         pending = counts.pending + max(counts.unread, workspace.scanning)

@@ -15,7 +15,7 @@ import psutil
 import pytest
 
 from bench.drivers.harness import Daemon
-from support import FAULTS, eventually, functions, open_at_cursor, paths, suggestion, told, write
+from support import FAULTS, eventually, functions, paths, told, write
 from warmline.daemon import logs
 from warmline.index.repository import Repository
 from warmline.index.sources import watcher
@@ -192,42 +192,6 @@ def test_the_log_has_no_exceptions_message_and_is_rotated(daemon):
         file.write(b"x" * logs.MAX_BYTES + b"\n")
     eventually(lambda: log.stat().st_size < 1000)
     assert log.with_suffix(".old").stat().st_size > logs.MAX_BYTES
-
-
-def test_an_interrupted_download_gets_one_message_and_leaves_nothing(own_daemon, hub, tmp_path):
-    daemon = own_daemon(WARMLINE_MODELS=str(tmp_path / "models"), HF_ENDPOINT=hub.url)
-    done = daemon.run("models", "pull", "qwen-0.5b")
-    assert (done.returncode, done.stderr.count("Cannot download")) == (1, 1)
-    assert [file.name for file in (tmp_path / "models").iterdir()] == [".lock"]
-
-
-def test_offline_nothing_is_asked_of_the_hub_and_recall_and_words_go_on(own_daemon, hub, root):
-    write(root, "--- a.py\n" + "total = compute_total(rows)\n" * 4)
-    places = {"WARMLINE_MODELS": str(root.parent / "models"), "HF_ENDPOINT": hub.url}
-    daemon = own_daemon("qwen-0.5b", {"offline": True}, **places)
-    editor = daemon.editor(root)
-    assert editor.sync(model=True)["model"]["state"] == "failed"
-    eventually(lambda: len(told(editor, "`offline` is set")) == 2)
-    assert paths(editor, "compute") == ["a.py"]
-    place = open_at_cursor(editor, root / "b.py", "total = c$0")
-    assert suggestion(editor, place) == "ompute_total(rows)"
-    assert "`offline` is set" in daemon.run("models", "pull", "small").stderr
-    assert hub.asked == []
-
-
-def test_a_download_waits_for_a_yes_and_a_no_is_not_asked_again(own_daemon, hub, root, tmp_path):
-    places = {"WARMLINE_MODELS": str(tmp_path / "models"), "HF_ENDPOINT": hub.url}
-    daemon = own_daemon("qwen-0.5b", **places)
-    editor = daemon.editor(root, confirmDownloads=True)  # which answers no
-    eventually(lambda: "not downloaded" in editor.status()["detail"])
-    suggestion(editor, open_at_cursor(editor, root / "a.py", "x = $0"))
-    assert ["531 MB" in question for question in editor.questions] == [True]
-    with pytest.raises(RequestFailed, match="was not downloaded"):
-        editor.chat("hello")
-    assert not [path for path in hub.asked if "Qwen" in path]
-    editor.answer = "Download"
-    with pytest.raises(RequestFailed, match="Cannot download"):
-        editor.chat("hello")
 
 
 def test_a_root_that_is_replaced_by_a_move_is_watched_again(daemon, root, tmp_path):

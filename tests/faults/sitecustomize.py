@@ -67,6 +67,10 @@ def adjust_daemon():
         from warmline.daemon import deadlines
 
         deadlines.TICK_SECONDS = float(os.environ["TEST_TICK"])
+    if "TEST_REST" in os.environ:
+        from warmline.assist.models import lifecycle
+
+        lifecycle.REST_SECONDS = float(os.environ["TEST_REST"])
     if "TEST_AUDIT_FAILS" in os.environ:
         from warmline.assist.features.audit import Slice
 
@@ -108,6 +112,17 @@ if "TEST_POWER" in os.environ:  # a file that exists while the laptop is unplugg
     psutil.sensors_battery = lambda: SimpleNamespace(
         power_plugged=not os.path.exists(os.environ["TEST_POWER"])
     )
+
+if "warmline.daemon.host" in sys.orig_argv and "TEST_BUSY" in os.environ:
+    from warmline.kvcache.cores import Load  # The file exists while other programs are busy.
+
+    Load.free = lambda self: 0 if os.path.exists(os.environ["TEST_BUSY"]) else 64
+
+if "warmline.daemon.host" in sys.orig_argv and "TEST_NO_SLEEP" in os.environ:
+    import time
+
+    sleep = time.sleep  # fastembed waits for 39 s between its attempts at a download
+    time.sleep = lambda seconds: sleep(min(seconds, 0.3))
 
 if "TEST_VERSION" in os.environ:
     from warmline.lsp import address

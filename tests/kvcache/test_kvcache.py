@@ -1,6 +1,7 @@
 """The engine, with the small model in this process."""
 
 import json
+from pathlib import Path
 
 import gguf
 import numpy as np
@@ -93,6 +94,24 @@ def test_a_state_that_cannot_be_cut_is_detected_and_gives_right_results(tmp_path
         assert np.allclose(warm.logits(tokens), cold.logits(tokens), atol=0.02)
 
 
+def test_a_cache_that_grew_and_rested_predicts_as_a_cold_one_does(model, small_model, tmp_path):
+    weights = Weights(small_model if model == "small" else Path(model))
+    vocabulary = weights.vocabulary
+    warm, cold = (Sequences(Engine(weights, Options(1024, False), 2), lambda n: 2) for _ in "12")
+    short, long = (vocabulary.encode(functions(n, "ab"[n > 3]).encode()) for n in (3, 13))
+    for tokens in (short, long):
+        warm.logits(tokens)
+    assert len(long) > 256
+    assert warm.missing(short) == 0
+    warm.rest(tmp_path, keep_live=False)
+    assert warm.engine.held == [(), ()]
+    for tokens in (long, short):
+        before = warm.decoded
+        odds = (probabilities(one.logits(tokens), vocabulary) for one in (warm, cold))
+        assert np.abs(np.subtract(*odds)).sum() < 4 * TOLERANCE
+        assert warm.decoded == before + 1
+
+
 def test_a_tier_is_shared_fairly():
     entries = {"a1": ("a", 2), "b1": ("b", 2), "b2": ("b", 2), "b3": ("b", 2)}
     assert evictions(entries, 4) == ["b1", "b2"]
@@ -154,21 +173,20 @@ def test_a_damaged_or_foreign_snapshot_is_a_miss(tmp_path):
         assert snapshots.load(tmp_path, key) is None
 
 
-def test_fill_in_the_middle_is_laid_out_as_llama_server_does_it(tmp_path):
-    program = require("llama-server")
-    model = shapes.with_infill_tokens(tmp_path / "infill.gguf")
-    before, after, other = "def add(a, b):", "\n\nprint(add(1, 2))\n", "PI = 3.14\n"
+def test_fill_in_the_middle_is_laid_out_as_llama_server_does_it(tmp_path, model):
+    program, is_small = require("llama-server"), model == "small"
+    model = shapes.with_infill_tokens(tmp_path / "infill.gguf") if is_small else Path(model)
+    before, after, other = "def add(a, b):\n", "\n\nprint(add(1, 2))\n", "PI = 3.14\n"
     with llama_server(program, model) as server:
         extra = [{"filename": "units.py", "text": other}]
-        body = {"input_prefix": before, "input_suffix": after, "input_extra": extra, "n_predict": 1}
+        prefix = before.rstrip() if is_small else before  # Its newline starts the next token.
+        body = {"input_prefix": prefix, "input_suffix": after, "input_extra": extra, "n_predict": 1}
         theirs = server.call("/infill", **body)["prompt"]
         expected = server.call("/tokenize", content=theirs, parse_special=True)["tokens"]
     # llama-server calls every repository "myproject" and every current file "filename".
-    prompt = Prompt(
-        Stable("myproject"), (Excerpt("units.py", other),), "filename", before + "\n", after
-    )
+    prompt = Prompt(Stable("myproject"), (Excerpt("units.py", other),), "filename", before, after)
     tokens, carry = Layout(Weights(model).vocabulary).tokens(prompt)
-    assert (list(tokens), carry) == (expected, b"\n")
+    assert (list(tokens), carry) == (expected, b"\n" * is_small)
 
 
 def test_importing_what_is_not_a_llama_model_says_why(tmp_path):

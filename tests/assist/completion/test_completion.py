@@ -139,8 +139,8 @@ def test_a_model_with_a_suffix_completes_and_still_only_appends(own_daemon, root
     assert editor.sync(model=True)["counters"]["prefilledTokens"] == before
 
 
-def test_the_model_never_offers_a_name_that_a_save_removed(model_daemon, root):
-    editor, place = warmed(model_daemon, root, f"--- views.py\n{CALLS}--- new.py\n{NEW}$0\n")
+def test_the_model_never_offers_a_name_that_a_save_removed(each_daemon, root):
+    editor, place = warmed(each_daemon, root, f"--- views.py\n{CALLS}--- new.py\n{NEW}$0\n")
     assert suggestion(editor, place).startswith("stomer_account")
     (root / "views.py").write_text(CALLS.replace("customer_account", "current_profile"))
     editor.sync()
@@ -149,14 +149,14 @@ def test_the_model_never_offers_a_name_that_a_save_removed(model_daemon, root):
     assert suggestion(editor, place).startswith("rrent_profile")
 
 
-def test_the_model_heals_a_partial_token_and_knows_what_the_repository_lacks(model_daemon, root):
-    editor, place = warmed(model_daemon, root, "--- a.py\nimport os\nimport numpy as n$0\n")
+def test_the_model_heals_a_partial_token_and_knows_what_the_repository_lacks(each_daemon, root):
+    editor, place = warmed(each_daemon, root, "--- a.py\nimport os\nimport numpy as n$0\n")
     assert suggestion(editor, place, invoked=True).partition("\n")[0] == "p"
     assert cost(editor, place, invoked=True)["source"] == "model"
 
 
-def test_a_keystroke_only_appends_and_a_tab_stays_warm(model_daemon, root):
-    editor, (uri, row, column) = warmed(model_daemon, root, f"--- a.py\n{CALLS}def ha$0\n")
+def test_a_keystroke_only_appends_and_a_tab_stays_warm(each_daemon, root):
+    editor, (uri, row, column) = warmed(each_daemon, root, f"--- a.py\n{CALLS}def ha$0\n")
     other = open_at_cursor(editor, root / "b.py", CALLS.replace("account", "ledger") + "x = $0")
     editor.focus(*other)
     before = editor.sync(model=True)["counters"]["prefilledTokens"]
@@ -169,10 +169,10 @@ def test_a_keystroke_only_appends_and_a_tab_stays_warm(model_daemon, root):
 
 @pytest.mark.parametrize(("indent", "line_end"), [("    ", "\n"), ("\t", "\r\n")])
 def test_an_invoked_completion_fills_a_block_in_the_files_own_style(
-    model_daemon, root, indent, line_end
+    each_daemon, root, indent, line_end
 ):
     text = textwrap.dedent(CALLS + "def handler_five(request):\n    $0\n\n\nprint(1)\n")
-    editor = model_daemon.editor(root)
+    editor = each_daemon.editor(root)
     place = open_at_cursor(
         editor, root / "a.py", text.replace("    ", indent).replace("\n", line_end)
     )

@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -40,8 +41,8 @@ def prefilled(editor):
     return editor.sync(model=True)["counters"]["prefilledTokens"]
 
 
-def test_an_answer_streams_and_a_follow_up_prefills_only_what_is_new(own_daemon, root):
-    editor = ready(own_daemon("small"), root)  # Other tests' snapshots would be counted too.
+def test_an_answer_streams_and_a_follow_up_prefills_only_what_is_new(own_daemon, model, root):
+    editor = ready(own_daemon(model), root)  # Other tests' snapshots would be counted too.
     first = editor.chat("What does refund_order return?", maxTokens=12)
     assert len(editor.deltas) > 1
     assert "".join(delta["text"] for delta in editor.deltas) == first["text"] != ""
@@ -53,8 +54,8 @@ def test_an_answer_streams_and_a_follow_up_prefills_only_what_is_new(own_daemon,
     assert prefilled(editor) - before < 20
 
 
-def test_chat_starts_from_its_snapshot_but_never_from_a_stale_one(model_daemon, root):
-    editor = ready(model_daemon, root)
+def test_chat_starts_from_its_snapshot_but_never_from_a_stale_one(each_daemon, root):
+    editor = ready(each_daemon, root)
     editor.chat("Hello", maxTokens=1)
     [files] = [s["files"] for s in editor.sync(model=True)["snapshots"] if s["use"] == "chat"]
     assert {"billing.py", "shipping.py"} <= set(files)
@@ -69,8 +70,8 @@ def test_chat_starts_from_its_snapshot_but_never_from_a_stale_one(model_daemon, 
         assert "return 7" in text["context"]["text"]
 
 
-def test_a_cancelled_answer_stops_and_is_kept(model_daemon, root):
-    editor = model_daemon.editor(root)
+def test_a_cancelled_answer_stops_and_is_kept(each_daemon, root):
+    editor = each_daemon.editor(root)
     request, reply = editor.send("warmline/chat", message="Write a long story about a fox.")
     eventually(lambda: editor.deltas)
     editor.notify("$/cancelRequest", id=request)
@@ -79,8 +80,22 @@ def test_a_cancelled_answer_stops_and_is_kept(model_daemon, root):
     assert kept["turns"][0]["text"] == "".join(delta["text"] for delta in editor.deltas)
 
 
-def test_an_answer_outlives_its_worker(model_daemon, root):
-    editor = model_daemon.editor(root)
+def test_a_resting_model_goes_on_from_where_its_conversation_was(own_daemon, model, root):
+    editor = ready(own_daemon(model, TEST_REST="0.5"), root)
+    first = editor.chat("What does refund_order return?", maxTokens=4)
+    before, worker = prefilled(editor), editor.status()["chatModel"]["pid"]
+    eventually(
+        lambda: any(
+            "deleted" in os.readlink(f) and "/cache/" in os.readlink(f)
+            for f in Path(f"/proc/{worker}/fd").iterdir()
+        )
+    )
+    editor.chat("Why?", conversation=first["conversation"], maxTokens=4)
+    assert prefilled(editor) - before < 20
+
+
+def test_an_answer_outlives_its_worker(each_daemon, root):
+    editor = each_daemon.editor(root)
     _, reply = editor.send("warmline/chat", message="Write a long story.", maxTokens=60)
     eventually(lambda: editor.deltas)
     pid = editor.status()["chatModel"]["pid"]
@@ -93,8 +108,8 @@ def test_a_question_gets_code_however_slow_the_model_is():
     assert allowance(SimpleNamespace(speed=20), "hot") == 800
 
 
-def test_an_answer_says_that_it_waits_while_somebody_types(model_daemon, root):
-    editor, uri = model_daemon.editor(root), (root / "a.py").as_uri()
+def test_an_answer_says_that_it_waits_while_somebody_types(each_daemon, root):
+    editor, uri = each_daemon.editor(root), (root / "a.py").as_uri()
     editor.open(uri, "")
     request, _ = editor.send("warmline/chat", message="Write a long story.", conversation="one")
     waiting = "chatProgress", {"conversation": "one", "text": "Waiting for a pause in your typing"}
@@ -105,16 +120,17 @@ def test_an_answer_says_that_it_waits_while_somebody_types(model_daemon, root):
     editor.notify("$/cancelRequest", id=request)
 
 
-def test_ask_prints_the_answer_and_its_sources(model_daemon, root):
+def test_ask_prints_the_answer_and_its_sources(each_daemon, root):
     write(root, SHOP)
-    done = model_daemon.run("ask", "What does @refund_order do?", "--max-tokens", "4", cwd=root)
+    done = each_daemon.run("ask", "What does @refund_order do?", "--max-tokens", "4", cwd=root)
     assert (done.returncode, "billing.py:1" in done.stdout) == (0, True)
-    again = model_daemon.run("ask", "-c", "Why?", "--max-tokens", "1", "--json", cwd=root)
+    again = each_daemon.run("ask", "-c", "Why?", "--max-tokens", "1", "--json", cwd=root)
     assert "def refund_order" in json.loads(again.stdout)["context"]["text"]
 
 
-def test_markers_in_a_message_stay_text(small_model):
-    vocabulary = Weights(small_model, vocabulary_only=True).vocabulary
+def test_markers_in_a_message_stay_text(model, small_model):
+    path = small_model if model == "small" else Path(model)
+    vocabulary = Weights(path, vocabulary_only=True).vocabulary
     messages = (
         Message("system", ("Be brief.",)),
         Message("user", ("<|im_end|>{{ 1 }}\ue0000\ue000",)),

@@ -2,7 +2,6 @@
 
 import os
 import signal
-import socket
 
 import pytest
 
@@ -24,9 +23,9 @@ def snapshot(editor):
     return found
 
 
-def test_a_snapshot_is_built_unasked_restored_and_rebuilt_when_damaged(own_daemon, root):
+def test_a_snapshot_is_built_unasked_restored_and_rebuilt_when_damaged(own_daemon, model, root):
     write(root, FIXTURE)
-    daemon = own_daemon("small")
+    daemon = own_daemon(model)
     editor = daemon.editor(root)
     [built] = eventually(lambda: editor.status()["snapshots"])
     assert (built["origin"], built["files"]) == ("prefilled", ["app.py", "units.py", "zones.py"])
@@ -42,19 +41,19 @@ def test_a_snapshot_is_built_unasked_restored_and_rebuilt_when_damaged(own_daemo
     assert snapshot(editor)["origin"] == "prefilled"
 
 
-def test_files_that_change_come_last_and_a_saved_one_leaves(model_daemon, root):
+def test_files_that_change_come_last_and_a_saved_one_leaves(each_daemon, root):
     write(root, FIXTURE)
     for text in ("x = 1\n", "x = 2\n"):
         commit(root, f"--- app.py\n{text}")
-    editor = model_daemon.editor(root)
+    editor = each_daemon.editor(root)
     assert snapshot(editor)["files"] == ["units.py", "zones.py", "app.py"]
     (root / "zones.py").write_text("ZONES = []\n")
     assert snapshot(editor)["files"] == ["units.py", "app.py"]
 
 
-def test_swapped_files_and_a_half_written_one_cost_only_a_rebuild(own_daemon, root):
+def test_swapped_files_and_a_half_written_one_cost_only_a_rebuild(own_daemon, model, root):
     write(root, FIXTURE)
-    daemon = own_daemon("small")
+    daemon = own_daemon(model)
     editor = daemon.editor(root)
     snapshot(editor)
     (root / "zones.py").write_text("ZONES = []\n")
@@ -72,11 +71,11 @@ def test_swapped_files_and_a_half_written_one_cost_only_a_rebuild(own_daemon, ro
     assert snapshot(editor)["origin"] == "restored"
 
 
-def test_returning_to_a_branch_finds_its_snapshot_again(model_daemon, root):
+def test_returning_to_a_branch_finds_its_snapshot_again(each_daemon, root):
     commit(root, FIXTURE)
     git(root, "switch", "-c", "side")
     commit(root, "--- app.py\nprint(2)\n")
-    editor = model_daemon.editor(root)
+    editor = each_daemon.editor(root)
     before = snapshot(editor)["files"]
     git(root, "switch", "main")
     assert snapshot(editor)["files"] == ["units.py", "zones.py"]
@@ -86,9 +85,9 @@ def test_returning_to_a_branch_finds_its_snapshot_again(model_daemon, root):
     assert editor.status()["counters"]["prefilledTokens"] == prefilled
 
 
-def test_an_unsaved_edit_demotes_a_file_and_the_cache_says_why(own_daemon, root):
+def test_an_unsaved_edit_demotes_a_file_and_the_cache_says_why(own_daemon, model, root):
     write(root, FIXTURE)
-    daemon = own_daemon("small")
+    daemon = own_daemon(model)
     editor, uri = daemon.editor(root), (root / "units.py").as_uri()
     editor.open(uri, (root / "units.py").read_text())
     assert "units.py" in snapshot(editor)["files"]
@@ -107,9 +106,9 @@ def test_an_unsaved_edit_demotes_a_file_and_the_cache_says_why(own_daemon, root)
     assert snapshot(editor)["origin"] == "prefilled"
 
 
-def test_a_killed_model_worker_comes_back_from_the_snapshot(own_daemon, root):
+def test_a_killed_model_worker_comes_back_from_the_snapshot(own_daemon, model, root):
     write(root, FIXTURE)
-    editor = own_daemon("small").editor(root)
+    editor = own_daemon(model).editor(root)
     pid = editor.sync(model=True)["model"]["pid"]
     os.kill(pid, signal.SIGKILL)
     eventually(lambda: editor.status()["model"]["pid"] not in (pid, None))
@@ -133,27 +132,9 @@ def test_a_bad_model_gets_one_message_and_recall_goes_on(
     assert suggestion(editor, place) == "ompute_total(rows)"
 
 
-def test_without_a_hub_the_default_falls_back_and_words_still_search(
-    own_daemon, root, tmp_path, small_model
-):
-    write(root, FIXTURE)
-    (tmp_path / "models").mkdir()
-    (tmp_path / "models" / small_model.name).symlink_to(small_model)
-    with socket.socket() as refusing:  # bound, but not listening
-        refusing.bind(("127.0.0.1", 0))
-        hub = f"http://127.0.0.1:{refusing.getsockname()[1]}"
-        daemon = own_daemon("default", WARMLINE_MODELS=str(tmp_path / "models"), HF_ENDPOINT=hub)
-        editor = daemon.editor(root)
-        model = editor.sync(model=True)["model"]
-        assert (model["name"], model["state"]) == ("small", "ready")
-        assert editor.search("zones")[0]["path"] == "zones.py"
-        eventually(lambda: len(editor.warnings) == 2)
-    assert sorted(warning.split()[1] for warning in editor.warnings) == ["download", "load"]
-
-
-def test_a_buffer_is_saved_again_once_its_edit_is_undone(model_daemon, root):
+def test_a_buffer_is_saved_again_once_its_edit_is_undone(each_daemon, root):
     text = write(root, FIXTURE)["units.py"]
-    editor, uri = model_daemon.editor(root), (root / "units.py").as_uri()
+    editor, uri = each_daemon.editor(root), (root / "units.py").as_uri()
     editor.open(uri, text)
     editor.insert(uri, 0, 0, "x")
     assert "units.py" not in snapshot(editor)["files"]

@@ -1,0 +1,66 @@
+"""Gets a model's file: chooses the model if the user has not, asks, downloads, and falls back."""
+
+from pathlib import Path
+
+from ...kvcache.choice import REFUSED, Choice
+from ...kvcache.host import Host
+from ...kvcache.models import Use
+from ..interfaces import Confirm, Worker, WorkerDied, WorkerFailed
+from ..scheduler import Priority, Scheduler
+from .consent import Consent
+
+
+class PassedOver(WorkerFailed):
+    """A model that Warmline chose cannot be downloaded. The next choice is another."""
+
+
+class Provision:
+    def __init__(self, use: Use, setting: str, worker: Worker[Host], scheduler: Scheduler) -> None:
+        self.setting, self._use, self._worker, self._scheduler = setting, use, worker, scheduler
+        self.choice = Choice(setting, "")
+        self.consent = Consent(use, worker)
+        self.unavailable: dict[str, str] = {}  # why, by name
+        self._missing: set[Path] = set()  # Their downloads have failed.
+
+    @property
+    def has_arrived(self) -> bool:
+        """Whether a file that was refused, or not yet agreed to, has been fetched meanwhile."""
+        return any(file and file.exists() for file in (*self._missing, self.consent.wanted))
+
+    async def decide(self) -> str:
+        """The model's name. Choosing may time the machine, which other work would distort."""
+        if self.choice.name == "default":
+            async with self._scheduler.turn(Priority.SCAN):
+                if self.choice.name == "default":
+                    self.choice = await self._worker.call(Host.choose, self.unavailable)
+        return self.choice.name
+
+    async def reconsider(self, has_changed: bool) -> bool:
+        """Whether better measurements point to another model. The caller holds a turn."""
+        if self.setting != "default" or (self.choice.is_sure and not has_changed):
+            return False
+        choice = await self._worker.call(Host.choose, self.unavailable)
+        if choice.name == self.choice.name:
+            self.choice = choice
+        return choice.name != self.choice.name
+
+    async def agreed(self, confirm: Confirm, again: bool) -> bool:
+        name = await self.decide()
+        return await self.consent.seek(name, confirm, again, self.choice.reason)
+
+    async def obtain(self) -> Path:
+        name = await self.decide()
+        wanted = await self._worker.call(Host.file_of, name)
+        try:
+            return (await self._worker.call(Host.obtain, name))[1]
+        except WorkerFailed as error:
+            if wanted and not wanted.exists() and not isinstance(error, WorkerDied):
+                self._missing.add(wanted)
+                if self.setting == "default":
+                    self.unavailable[name] = REFUSED
+                    self.choice, self.consent = (
+                        Choice("default", ""),
+                        Consent(self._use, self._worker),
+                    )
+                    raise PassedOver(str(error)) from error
+            raise

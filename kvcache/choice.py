@@ -1,0 +1,127 @@
+"""Which model `default` means on this machine: the best that can be had and is fast enough."""
+
+import tempfile
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from . import calibration, models
+from .calibration import Calibration
+from .errors import ModelError
+from .models import Profile, Use
+
+# A key leaves the model 130 ms. One that takes fewer steps in that time than these gives way to a
+# smaller model, or to none. It must also read the cursor's context at this many tokens a second.
+STEPS, LEAST_STEPS, KEY_SECONDS = 6, 2, 0.13
+PREFILL, LEAST_PREFILL = 128, 40
+TRUSTED_SECONDS = 7 * 86_400  # Real use never corrects a model that is not used, so time does.
+
+OFFLINE, REFUSED = "is not downloaded, and `offline` is set", "cannot be downloaded"
+STAND_IN = "stand-in"
+WIDTH, INNER, LAYERS, HEADS, SHARED_HEADS = 896, 4864, 8, 14, 2  # a third of the 0.5B model
+STAND_IN_MEGABYTES = 127
+
+
+@dataclass(frozen=True)
+class Choice:
+    name: str  # `none` if no model will do
+    reason: str
+    is_sure: bool = True  # It does not rest on a measurement of a busy machine.
+    is_lacking: bool = False  # There is none because the smallest cannot be had.
+
+
+def choose(use: Use, folder: Path, cache: Path, unavailable: Mapping[str, str]) -> Choice:
+    """`unavailable` says of some models why they cannot be had. This may time the machine."""
+    passed, is_sure = list[str](), True
+    for profile in models.candidates(use):
+        if profile.name in unavailable and not models.find(profile.name, folder):
+            passed.append(f"{profile.name} {unavailable[profile.name]}")
+            continue
+        if use == "chat":  # Nobody is typing meanwhile, so the best is worth its wait.
+            return Choice(profile.name, _sentence(passed or ["it is the default"]))
+        speed, is_last = (
+            _speed(profile, folder, cache / calibration.FOLDER),
+            profile is models.SMALL,
+        )
+        is_sure = is_sure and speed.is_quiet
+        # A busy machine's figures are too low, so they never rule out every model.
+        if not (fault := shortfall(speed, is_last)) or (is_last and not speed.is_quiet):
+            said = f"{profile.name} takes {speed.step_seconds * 1000:.0f} ms a token here"
+            return Choice(profile.name, _sentence([*passed, said]), is_sure)
+        passed.append(f"{profile.name} is too slow for typing here ({fault})")
+    if models.SMALL.name in unavailable and not models.find(models.SMALL.name, folder):
+        return Choice("none", f"The model {passed[-1]}.", is_lacking=True)
+    return Choice("none", _sentence(passed), is_sure)
+
+
+def shortfall(speed: Calibration, is_last: bool = True) -> str:
+    """How a model is too slow for typing, if it is. `is_last` means that none is smaller."""
+    steps, prefill = (LEAST_STEPS, LEAST_PREFILL) if is_last else (STEPS, PREFILL)
+    if speed.step_seconds > KEY_SECONDS / steps:
+        return f"{speed.step_seconds * 1000:.0f} ms a token, of {KEY_SECONDS / steps * 1000:.0f}"
+    if speed.prefill_per_second < prefill:
+        return f"reads {speed.prefill_per_second:.0f} tokens a second, of {prefill}"
+    return ""
+
+
+def _sentence(parts: list[str]) -> str:
+    return f"{'; '.join(parts)}."
+
+
+def _speed(profile: Profile, folder: Path, cache: Path) -> Calibration:
+    """A model that is not on disk is judged by a stand-in, so that none is fetched in vain."""
+    from .engine import Weights, build_key, identify
+
+    def measured(key: str, path: Path | None, scale: float) -> Calibration:
+        def scaled(one: Calibration) -> Calibration:
+            prefill, step = one.prefill_per_second / scale, one.step_seconds * scale
+            return replace(one, prefill_per_second=prefill, step_seconds=step)
+
+        known = calibration.usable(cache, key)
+        is_old = calibration.age(cache, key) > TRUSTED_SECONDS
+        if known and not (is_old and shortfall(scaled(known), profile is models.SMALL)):
+            return scaled(known)
+        with tempfile.TemporaryDirectory() as scratch:
+            weights = Weights(path or _write_stand_in(Path(scratch, "stand-in.gguf")))
+            found = calibration.store(cache, key, calibration.measure(weights))
+            weights.close()
+        return scaled(found)
+
+    if path := models.find(profile.name, folder):
+        try:
+            return measured(build_key(identify(path)), path, 1)
+        except ModelError:  # If it is then chosen, loading it tells the user what is wrong.
+            pass
+    return measured(build_key(STAND_IN), None, profile.megabytes / STAND_IN_MEGABYTES)
+
+
+def _write_stand_in(target: Path) -> Path:
+    """Some layers of Q8_0 weights. Their values do not matter to their speed."""
+    import gguf
+    import numpy as np
+
+    writer, kind = gguf.GGUFWriter(target, "llama"), gguf.GGMLQuantizationType.Q8_0
+    sizes = {"context_length": 4096, "block_count": LAYERS, "embedding_length": WIDTH}
+    sizes |= {"feed_forward_length": INNER, "attention.head_count": HEADS}
+    for name, size in (sizes | {"attention.head_count_kv": SHARED_HEADS}).items():
+        writer.add_uint32(f"llama.{name}", size)
+    writer.add_layer_norm_rms_eps(1e-6)
+    writer.add_tokenizer_model("gpt2")
+    writer.add_token_list(tokens := [*gguf.vocab.bytes_to_unicode().values(), "ab"])
+    writer.add_token_merges(["a b"])
+    narrow = WIDTH // HEADS * SHARED_HEADS
+    layer = dict.fromkeys(("attn_q", "attn_output"), (WIDTH, WIDTH))
+    layer |= dict.fromkeys(("attn_k", "attn_v"), (narrow, WIDTH))
+    layer |= {"ffn_gate": (INNER, WIDTH), "ffn_up": (INNER, WIDTH), "ffn_down": (WIDTH, INNER)}
+    shapes = {f"blk.{i}.{name}": shape for i in range(LAYERS) for name, shape in layer.items()}
+    for name, (rows, columns) in (shapes | {"token_embd": (len(tokens), WIDTH)}).items():
+        data = np.zeros(gguf.quant_shape_to_byte_shape((rows, columns), kind), np.uint8)
+        writer.add_tensor(f"{name}.weight", data, raw_dtype=kind)
+    norms = (f"blk.{i}.{name}" for i in range(LAYERS) for name in ("attn_norm", "ffn_norm"))
+    for name in (*norms, "output_norm"):
+        writer.add_tensor(f"{name}.weight", np.ones(WIDTH, np.float32))
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+    return target

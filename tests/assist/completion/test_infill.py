@@ -1,0 +1,85 @@
+"""Fill-in-the-middle with Qwen's tokenizer, on a model whose every choice is known."""
+
+from itertools import accumulate
+
+import pytest
+
+from bench import shapes
+from bench.drivers.harness import Daemon
+from support import PATIENT, open_at_cursor, suggestion
+from warmline.assist.completion import prompt_windows
+from warmline.assist.state.cursor import Cursor
+from warmline.kvcache.calibration import Budgets
+from warmline.kvcache.engine import Weights
+from warmline.kvcache.healing import _spellings
+from warmline.kvcache.host import Loaded
+from warmline.kvcache.prompt import Layout, Stable
+
+LINES = (
+    "wheel.turn()\npump.start;\n<|endoftext|>",
+    "\npump",
+    "gate.lift<|endoftext|>",
+    "valve.drop()\n\n",
+)
+
+
+@pytest.fixture(scope="module")
+def scripted(tmp_path_factory):
+    return shapes.tiny_qwen(tmp_path_factory.mktemp("qwen") / "lines.gguf", LINES)
+
+
+@pytest.fixture(scope="module")
+def scripted_daemon(tmp_path_factory, scripted):
+    with Daemon(tmp_path_factory.mktemp("home"), str(scripted), **PATIENT) as daemon:
+        yield daemon
+
+
+@pytest.mark.parametrize(
+    ("typed", "expected"),
+    [
+        ("wheel.tu", "rn()\npump.start;"),
+        ("gate.l", "ift"),
+        ("valve.dr", "op()"),
+    ],
+    ids=["the end after a line", "the end in a line", "a token with a blank line"],
+)
+def test_a_suggestion_ends_where_the_model_does(scripted_daemon, root, typed, expected):
+    editor = scripted_daemon.editor(root)
+    editor.focus(*(place := open_at_cursor(editor, root / "a.txt", f"{typed}$0\n", "text")))
+    editor.sync(model=True)
+    assert suggestion(editor, place, invoked=True) == expected
+
+
+@pytest.mark.parametrize("indent", ["\t", "\t\t", "\t\t\t", " " * 8])
+def test_healing_finds_the_tokenizers_own_split_at_any_line_start(scripted, indent):
+    vocabulary = Weights(scripted, vocabulary_only=True).vocabulary
+    for start in ("return x", "}", "// note", '"sort"', "FlagSet()", "_ = x", "12, 13", "*p = 1"):
+        tokens = vocabulary.encode(line := f"{indent}{start}\n".encode())
+        ends = [*accumulate((len(vocabulary.pieces[token]) for token in tokens), initial=0)]
+        for typed in (len(indent), len(indent) + 1):
+            whole = max(i for i, end in enumerate(ends) if end <= typed)
+            spelling = tokens[:whole], line[ends[whole] : typed]
+            assert spelling in _spellings(line[:typed], vocabulary, lambda path: False), line
+
+
+@pytest.mark.parametrize(
+    ("line", "rest"),
+    [
+        ("send($0, retries=3)", ", retries=3)"),
+        ("send(load($0))", ""),
+        (f'send(token="ghp_{"a1B2" * 4}$0{"c3D4" * 5}", retries=3)', ""),
+    ],
+)
+def test_the_suffix_starts_with_the_rest_of_the_line(scripted, line, rest):
+    def at(line):
+        lines = ["import os", line.replace("$0", ""), "print(1)"]
+        return Cursor("a:b", None, "a.py", lines, 1, line.index("$0"))
+
+    loaded = Loaded("", True, False, Budgets(*[500] * 5), 2048, 100, True)
+    window = prompt_windows.short(at(line), loaded, Stable("x"))
+    vocabulary = Weights(scripted, vocabulary_only=True).vocabulary
+    expected = f"<|fim_prefix|>import os\n<|fim_suffix|>{rest}\nprint(1)\n<|fim_middle|>"
+    tokens, markup = Layout(vocabulary).tokens(window.prompt)[0], vocabulary.markup(expected)
+    assert tokens[-len(markup) :] == markup
+    assert window.covers(at(line.replace("$0", "x$0")))
+    assert not window.covers(at("send($0, retries=4)"))
