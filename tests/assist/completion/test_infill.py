@@ -15,12 +15,10 @@ from warmline.kvcache.healing import _spellings
 from warmline.kvcache.host import Loaded
 from warmline.kvcache.prompt import Layout, Stable
 
-LINES = (
-    "wheel.turn()\npump.start;\n<|endoftext|>",
-    "\npump",
-    "gate.lift<|endoftext|>",
-    "valve.drop()\n\n",
-)
+# Each would likelier end than go on, but has a line ready if it is made to.
+ENDINGS = ("gate.lift<|endoftext|>", "valve.drop()\n\n", "pump.start;\n<|endoftext|>")
+GOING_ON = ("gate.lift\npump", "valve.drop()\npump", "pump.start;\nfan.spin,\n", "wheel.turn()\n")
+LINES = 3 * ENDINGS + GOING_ON
 
 
 @pytest.fixture(scope="module")
