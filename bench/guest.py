@@ -5,6 +5,9 @@ import statistics
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
+
+import psutil
 
 from .drivers.harness import Daemon, Editor, cpu_seconds, megabytes, row, table
 from .support import corpus
@@ -20,13 +23,20 @@ def pids(editor: Editor) -> list[int]:
 
 
 def idle(label: str, editor: Editor) -> None:
+    working = f"{megabytes(pids(editor)):.0f}"
     time.sleep(SETTLE_SECONDS)
     watched = pids(editor)
     before = cpu_seconds(watched)
     time.sleep(IDLE_SECONDS)
     share = (cpu_seconds(watched) - before) / IDLE_SECONDS
     each = ", ".join(f"{megabytes([pid]):.0f}" for pid in watched)
-    row([label, f"{share:.2%}", f"{megabytes(watched):.0f} ({each})"])
+    private = sum(_private(psutil.Process(pid).memory_info()) for pid in watched) / 1e6
+    row([label, f"{share:.2%}", f"{megabytes(watched):.0f} ({each})", f"{private:.0f}", working])
+
+
+def _private(memory: Any) -> int:
+    """What no file backs, so that the system cannot take it back without swapping."""
+    return memory.rss - getattr(memory, "shared", 0)
 
 
 def work(editor: Editor, root: Path) -> None:
@@ -62,7 +72,7 @@ def main() -> None:
         editor = daemon.editor(root, reportState=True)
         editor.sync(embeddings=True, model=True)
         work(editor, root)
-        table(["", "idle CPU", "MB (daemon, workers, forwarder)"])
+        table(["", "idle CPU", "MB (daemon, workers, forwarder)", "private", "after work"])
         idle("The small model loaded", editor)
         editor.chat("How are URLs resolved?", maxTokens=32)
         editor.sync(model=True)

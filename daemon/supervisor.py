@@ -11,7 +11,7 @@ from ..assist.app import Assistant
 from ..assist.scheduler import Scheduler
 from ..assist.settings import Settings
 from ..assist.tasks import spawn
-from ..index.allocator import IdleTrimmer
+from ..index.allocator import release_memory
 from ..index.indexer import Indexer, Options
 from ..index.sources.files import stamp
 from ..kvcache import host
@@ -24,7 +24,7 @@ from .host import Launched
 from .worker import WorkerProcess
 
 ROUND_SECONDS = 2
-WORK_SECONDS = 0.02  # More CPU time than this in a round is work, which leaves memory to give back.
+WORK_SECONDS, REST_ROUNDS = 0.02, 3  # A round with less CPU time than this is an idle one.
 TOUCH_SECONDS = 3600
 SNAPSHOT_DISK_SHARE = 0.25  # the indexes get the rest
 CHAT_NICENESS = 5  # The chat worker has a lower priority, because it also runs audits.
@@ -43,10 +43,11 @@ class Supervisor:
         self.assistant = Assistant(settings, Scheduler(), *workers, places.cache, places.data)
         self._problems = problems
         self._touched = time.monotonic()
+        self._idle_rounds = 0
 
     async def run(self, exits: bool) -> None:
         """Returns when the daemon should stop, which with `exits` includes having no window."""
-        assistant, resting, trimmer = self.assistant, None, IdleTrimmer()
+        assistant, resting = self.assistant, None
         for problem in self._problems:
             assistant.warn(problem)
         # Whatever removed the socket may have taken the lock too, and so let a second daemon in.
@@ -60,10 +61,7 @@ class Supervisor:
                 resting = spawn(assistant.rest())
             logs.rotate(self._places.log)
             self._keep_fresh()
-            before = time.process_time()
-            await asyncio.sleep(ROUND_SECONDS)
-            if time.process_time() - before > WORK_SECONDS:
-                trimmer.worked()
+            await self._sleep()
 
     def reload(self) -> None:
         """Apply config.toml, if it has changed."""
@@ -83,6 +81,15 @@ class Supervisor:
     async def stop(self) -> None:
         self.assistant.usage.save()
         await asyncio.gather(self._index.stop(), self._model.stop(), self._chat.stop())
+
+    async def _sleep(self) -> None:
+        """Waits for the next round. After a spell of work, it collects what that has left."""
+        before = time.process_time()
+        await asyncio.sleep(ROUND_SECONDS)
+        has_worked = time.process_time() - before > WORK_SECONDS
+        self._idle_rounds = 0 if has_worked else self._idle_rounds + 1
+        if self._idle_rounds == REST_ROUNDS:
+            release_memory()
 
     def _arguments(self, settings: Settings) -> list[tuple[Any, ...]]:
         disk, offline = settings.disk_megabytes * 2**20, settings.offline

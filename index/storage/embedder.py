@@ -47,9 +47,9 @@ class Embedder:
         if file and all(known["model"] != name for known in TextEmbedding.list_supported_models()):
             source = ModelSource(hf=repository)
             TextEmbedding.add_custom_model(name, PoolingType.MEAN, True, source, 0, file)
-        self._model = TextEmbedding(
-            name, _folder(name, models), THREADS, cuda=False, local_files_only=offline
-        )
+        # An arena would keep what the longest text needed, and saves no time.
+        options: dict[str, Any] = {"local_files_only": offline, "enable_cpu_mem_arena": False}
+        self._model = TextEmbedding(name, _folder(name, models), THREADS, cuda=False, **options)
 
     def embed(self, text: str) -> np.ndarray:
         """Embeds one text at a time, since a quantized model's output varies with the batch."""
