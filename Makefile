@@ -25,7 +25,7 @@ $(RUNNABLE): pyproject.toml constraints.txt | $(BIN)/python
 	$(PIP) --editable .
 	touch $@
 
-# The tests and the benchmarks need an engine that is built for this machine.
+# For the tests and the benchmarks, a missing engine is built for this machine.
 $(INSTALLED): ENGINE := --compile
 $(INSTALLED): $(RUNNABLE)
 	$(PIP) --editable ".[dev]"

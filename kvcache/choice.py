@@ -13,10 +13,11 @@ from .models import Profile, Use
 # A key leaves the model 130 ms. One that takes fewer steps in that time than these gives way to a
 # smaller model, or to none. It must also read the cursor's context at this many tokens a second.
 STEPS, LEAST_STEPS, KEY_SECONDS = 6, 2, 0.13
-PREFILL, LEAST_PREFILL = 128, 40
+PREFILL, LEAST_PREFILL = 200, 40
 TRUSTED_SECONDS = 7 * 86_400  # Real use never corrects a model that is not used, so time does.
 
 OFFLINE, REFUSED = "is not downloaded, and `offline` is set", "cannot be downloaded"
+SLOW = "is too slow for typing here"
 STAND_IN = "stand-in"
 WIDTH, INNER, LAYERS, HEADS, SHARED_HEADS = 896, 4864, 8, 14, 2  # a third of the 0.5B model
 STAND_IN_MEGABYTES = 127
@@ -38,7 +39,7 @@ def choose(use: Use, folder: Path, cache: Path, unavailable: Mapping[str, str]) 
             passed.append(f"{profile.name} {unavailable[profile.name]}")
             continue
         if use == "chat":  # Nobody is typing meanwhile, so the best is worth its wait.
-            return Choice(profile.name, _sentence(passed or ["it is the default"]))
+            return Choice(profile.name, _sentence(passed))
         speed, is_last = (
             _speed(profile, folder, cache / calibration.FOLDER),
             profile is models.SMALL,
@@ -46,9 +47,10 @@ def choose(use: Use, folder: Path, cache: Path, unavailable: Mapping[str, str]) 
         is_sure = is_sure and speed.is_quiet
         # A busy machine's figures are too low, so they never rule out every model.
         if not (fault := shortfall(speed, is_last)) or (is_last and not speed.is_quiet):
-            said = f"{profile.name} takes {speed.step_seconds * 1000:.0f} ms a token here"
+            said = f"{profile.name} takes {speed.step_seconds * 1000:.0f} ms a token"
             return Choice(profile.name, _sentence([*passed, said]), is_sure)
-        passed.append(f"{profile.name} is too slow for typing here ({fault})")
+        if is_last or not any(SLOW in one for one in passed):  # One example makes the point.
+            passed.append(f"{profile.name} {SLOW} ({fault})")
     if models.SMALL.name in unavailable and not models.find(models.SMALL.name, folder):
         return Choice("none", f"The model {passed[-1]}.", is_lacking=True)
     return Choice("none", _sentence(passed), is_sure)
@@ -58,14 +60,14 @@ def shortfall(speed: Calibration, is_last: bool = True) -> str:
     """How a model is too slow for typing, if it is. `is_last` means that none is smaller."""
     steps, prefill = (LEAST_STEPS, LEAST_PREFILL) if is_last else (STEPS, PREFILL)
     if speed.step_seconds > KEY_SECONDS / steps:
-        return f"{speed.step_seconds * 1000:.0f} ms a token, of {KEY_SECONDS / steps * 1000:.0f}"
+        return f"{speed.step_seconds * 1000:.0f} ms a token, over {KEY_SECONDS / steps * 1000:.0f}"
     if speed.prefill_per_second < prefill:
-        return f"reads {speed.prefill_per_second:.0f} tokens a second, of {prefill}"
+        return f"reads {speed.prefill_per_second:.0f} tokens a second, under {prefill}"
     return ""
 
 
 def _sentence(parts: list[str]) -> str:
-    return f"{'; '.join(parts)}."
+    return f"{'; '.join(parts)}." if parts else ""
 
 
 def _speed(profile: Profile, folder: Path, cache: Path) -> Calibration:

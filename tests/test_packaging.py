@@ -9,7 +9,7 @@ import sys
 import zipfile
 from dataclasses import fields
 
-from support import SOURCE, require, write
+from support import SOURCE, write
 from warmline.assist.settings import Settings, apply
 from warmline.lsp.address import VERSION
 
@@ -51,7 +51,7 @@ def test_a_wheel_made_from_the_sdist_works_outside_the_checkout(own_daemon, root
     assert json.loads(warmline("search", "Brew", "--json"))["hits"][0]["symbol"] == "Brew"
     # The path has the editors alone, so the extension is built with no Node.js.
     (tools := tmp_path / "bin").mkdir()
-    (tools / "nvim").symlink_to(require("nvim"))
+    (tools / "nvim").symlink_to("code")
     (tools / "code").write_text(f'#!/bin/sh\n/bin/cp "$2" {tmp_path}/given.vsix\n')
     (tools / "code").chmod(0o755)
     environment = environment | {"PATH": str(tools)}

@@ -25,7 +25,7 @@ class Consent:
                 profile, self.wanted = wanted
                 model = f"{profile.repo}, {profile.download_megabytes:,} MB"
                 question = f"Warmline needs a model for {self._use}: {model}."
-                why = f" ({reason.removesuffix('.')})" if reason else ""
+                why = f" Why this one: {reason}" if reason else ""
                 agrees = await confirm(f"{question} Download it from Hugging Face?{why}")
                 self.declined = None if agrees else self.wanted
             self.given, self.wanted = not self.declined, self.declined

@@ -33,7 +33,7 @@ def machine(tmp_path, small_model):
 @pytest.mark.parametrize(
     ("kind", "unavailable", "name", "why"),
     [
-        ("fast", [], "qwen-0.5b", "qwen-0.5b takes 8 ms a token here."),
+        ("fast", [], "qwen-0.5b", "qwen-0.5b takes 8 ms a token."),
         ("fast", ["qwen-0.5b"], "smollm-360m", "qwen-0.5b is away; smollm-360m takes"),
         ("fast", models.PROFILES, "small", "smollm-360m is away; small takes 2 ms"),
         ("middling", [], "small", "qwen-0.5b is too slow for typing here (50 ms a token"),
