@@ -37,7 +37,7 @@ demo: $(RUNNABLE)
 # Where Python is told to write no bytecode, each of hundreds of processes would compile the source.
 test: install
 	$(BIN)/python -m compileall -q assist daemon index kvcache lsp
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 check: install $(PACKAGES)
 	$(BIN)/ruff check
@@ -85,7 +85,7 @@ tools: .tools/.installed .tools/code/.installed .tools/helix/.installed .tools/o
 
 .tools/old-nvim/.installed: | .tools/.installed
 	micromamba create --yes --quiet --prefix ./.tools/old-nvim --override-channels \
-		--channel conda-forge "nvim=0.9"
+		--channel conda-forge "nvim=0.10"
 	touch $@
 
 .tools/code/.installed: | .tools/.installed

@@ -111,7 +111,7 @@ def measure(weights: "Weights", check: Callable[[], None] = lambda: None) -> Cal
     """Waits a little for a quiet moment. `check` is called between batches, and may raise."""
     threads = _threads()
     free = min(threads, _free_cores(WAIT_SECONDS))
-    plain = _measure(weights, False, free, check)
+    plain = _measure(weights, False, max(1, free), check)
     if free < threads or not plain.is_quiet:
         return replace(plain, prefill_threads=threads, step_threads=threads, is_quiet=False)
     if not (flash := _measure(weights, True, free, check)).is_quiet:
@@ -151,7 +151,7 @@ def _free_cores(patience: float) -> int:
     load, deadline = Load(niced=True), time.monotonic() + patience
     while True:
         time.sleep(SAMPLE_SECONDS)
-        if (free := max(1, int(load.free() + NOISE))) >= _threads() or time.monotonic() > deadline:
+        if (free := int(load.free() + NOISE)) >= _threads() or time.monotonic() > deadline:
             return free
 
 

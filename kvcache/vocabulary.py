@@ -17,7 +17,8 @@ class Vocabulary:
     def __init__(self, model: Any) -> None:
         self._vocab: Any = llama.llama_model_get_vocab(model)
         self.size = llama.llama_vocab_n_tokens(self._vocab)
-        self.pieces = [self._piece(token) for token in range(self.size)]
+        buffer = ctypes.create_string_buffer(1024)
+        self.pieces = [self._piece(token, buffer) for token in range(self.size)]
         # In this order, the tokens that start with any given bytes are one run.
         order = sorted(range(self.size), key=self.pieces.__getitem__)
         self.order = np.array(order)
@@ -93,11 +94,10 @@ class Vocabulary:
         ranks = (bisect_left(self._sorted, bytes([byte])) for byte in data)
         return tuple(int(self.order[min(rank, self.size - 1)]) for rank in ranks)
 
-    def _piece(self, token: int) -> bytes:
+    def _piece(self, token: int, buffer: Any) -> bytes:
         """Control tokens have no bytes, so they are never suggested."""
-        buffer = ctypes.create_string_buffer(1024)
         length = llama.llama_token_to_piece(self._vocab, token, buffer, len(buffer), 0, False)
-        return buffer[: max(length, 0)]  # pyright: ignore[reportReturnType]
+        return buffer[: max(length, 0)]
 
     def _tokenize(self, text: bytes, special: bool) -> Tokens:
         out = (llama.llama_token * (len(text) + 2))()

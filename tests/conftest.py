@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import pytest
@@ -12,6 +13,7 @@ from support import PATIENT
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.register_profile("long", max_examples=5000, deadline=None, database=None)
 settings.load_profile("seeded")
+os.environ["LLAMA_ARG_THREADS"] = "1"  # for llama-server; see faults/sitecustomize.py
 
 
 @pytest.fixture(scope="session")

@@ -325,11 +325,12 @@ def test_a_plug_in_manager_installs_it_from_the_repositorys_url(daemon, root, tm
     script = f"""vim.pack.add({{ '{root.as_uri()}' }}, {{ confirm = false }})
         {SETUP}
         vim.cmd.edit('{root}/a.py')
-        print('clients', vim.wait(30000, function() return #vim.lsp.get_clients() == 1 end))
+        vim.wait(30000, function() return #vim.lsp.get_clients() == 1 end)
+        print('clients', #vim.lsp.get_clients())
         vim.cmd.help('warmline')
         print(vim.fn.expand('%:t'))"""
     said = headless(require("nvim"), tmp_path, daemon.environment | path, script)
-    assert said.split()[-3:] == ["clients", "true", "warmline.txt"]
+    assert said.split()[-3:] == ["clients", "1", "warmline.txt"]
 
 
 def test_a_neovim_that_is_too_old_is_told_so_and_nothing_fails(tmp_path):

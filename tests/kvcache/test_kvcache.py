@@ -36,8 +36,8 @@ def new_sequences(weights):
     engines = []
 
     def make():
-        engines.append(Engine(weights, Options(512, False), 2))
-        return Sequences(engines[-1], lambda batch: 2)
+        engines.append(Engine(weights, Options(512, False), 1))
+        return Sequences(engines[-1], lambda batch: 1)
 
     yield make
     for engine in engines:
@@ -97,7 +97,7 @@ def test_a_state_that_cannot_be_cut_is_detected_and_gives_right_results(tmp_path
 def test_a_cache_that_grew_and_rested_predicts_as_a_cold_one_does(model, small_model, tmp_path):
     weights = Weights(small_model if model == "small" else Path(model))
     vocabulary = weights.vocabulary
-    warm, cold = (Sequences(Engine(weights, Options(1024, False), 2), lambda n: 2) for _ in "12")
+    warm, cold = (Sequences(Engine(weights, Options(1024, False), 1), lambda n: 1) for _ in "12")
     short, long = (vocabulary.encode(functions(n, "ab"[n > 3]).encode()) for n in (3, 13))
     for tokens in (short, long):
         warm.logits(tokens)
