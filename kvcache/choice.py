@@ -14,6 +14,7 @@ from .models import Profile, Use
 # smaller model, or to none. It must also read the cursor's context at this many tokens a second.
 STEPS, LEAST_STEPS, KEY_SECONDS = 6, 2, 0.13
 PREFILL, LEAST_PREFILL = 200, 40
+SLACK = 1.15  # A model that is on disk may miss these by so much, or noise would replace it.
 TRUSTED_SECONDS = 7 * 86_400  # Real use never corrects a model that is not used, so time does.
 
 OFFLINE, REFUSED = "is not downloaded, and `offline` is set", "cannot be downloaded"
@@ -44,9 +45,10 @@ def choose(use: Use, folder: Path, cache: Path, unavailable: Mapping[str, str]) 
             _speed(profile, folder, cache / calibration.FOLDER),
             profile is models.SMALL,
         )
+        slack = SLACK if models.find(profile.name, folder) else 1
         is_sure = is_sure and speed.is_quiet
         # A busy machine's figures are too low, so they never rule out every model.
-        if not (fault := shortfall(speed, is_last)) or (is_last and not speed.is_quiet):
+        if not (fault := shortfall(speed, is_last, slack)) or (is_last and not speed.is_quiet):
             said = f"{profile.name} takes {speed.step_seconds * 1000:.0f} ms a token"
             return Choice(profile.name, _sentence([*passed, said]), is_sure)
         if is_last or not any(SLOW in one for one in passed):  # One example makes the point.
@@ -56,13 +58,13 @@ def choose(use: Use, folder: Path, cache: Path, unavailable: Mapping[str, str]) 
     return Choice("none", _sentence(passed), is_sure)
 
 
-def shortfall(speed: Calibration, is_last: bool = True) -> str:
+def shortfall(speed: Calibration, is_last: bool = True, slack: float = 1) -> str:
     """How a model is too slow for typing, if it is. `is_last` means that none is smaller."""
-    steps, prefill = (LEAST_STEPS, LEAST_PREFILL) if is_last else (STEPS, PREFILL)
+    steps, prefill = (LEAST_STEPS, LEAST_PREFILL) if is_last else (STEPS / slack, PREFILL / slack)
     if speed.step_seconds > KEY_SECONDS / steps:
         return f"{speed.step_seconds * 1000:.0f} ms a token, over {KEY_SECONDS / steps * 1000:.0f}"
     if speed.prefill_per_second < prefill:
-        return f"reads {speed.prefill_per_second:.0f} tokens a second, under {prefill}"
+        return f"reads {speed.prefill_per_second:.0f} tokens a second, under {prefill:.0f}"
     return ""
 
 

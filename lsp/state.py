@@ -36,6 +36,8 @@ def _state(assistant: "Assistant", session: "Session") -> tuple[State, str]:
         return "limited", error
     if model.state == "loading":
         return "loading", "The model is loading."
+    if model.awaits_answer:
+        return "resting", "The model's download waits for your answer."
     if model.state == "unloaded":
         return "resting", "The model loads with your next key."
     if model.loaded and model.loaded.shortfall:

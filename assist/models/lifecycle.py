@@ -61,6 +61,11 @@ class Lifecycle(Observable, Generic[H]):
         return self.state == "unloaded" and self._provision.consent.declined is not None
 
     @property
+    def awaits_answer(self) -> bool:
+        consent = self._provision.consent
+        return self.state == "unloaded" and bool(consent.wanted) and not consent.declined
+
+    @property
     def idle_seconds(self) -> float:
         return min(time.monotonic() - self._used, self.worker.idle_seconds)
 
@@ -150,9 +155,12 @@ class Lifecycle(Observable, Generic[H]):
         self._enter("unloaded")
 
     async def _start_if_agreed(self, confirm: Confirm) -> None:
-        with suppress(WorkerFailed):  # the next key tries again
-            if await self.agreed(confirm):
-                self.start(confirm)
+        for crashes in range(1, MAX_CRASHES + 1):
+            try:
+                return self.start(confirm) if await self.agreed(confirm) else None
+            except WorkerFailed as error:
+                if not isinstance(error, WorkerDied) or crashes == MAX_CRASHES:
+                    return await self._fail(str(error))
 
     def _restart(self, setting: str, resume: bool = False) -> None:
         """Starts over with a new worker. With `resume`, that loads the model at once."""

@@ -52,7 +52,7 @@ class Provision:
         name = await self.decide()
         wanted = await self._worker.call(Host.file_of, name)
         try:
-            return (await self._worker.call(Host.obtain, name))[1]
+            _, path = await self._worker.call(Host.obtain, name)
         except WorkerFailed as error:
             if wanted and not wanted.exists() and not isinstance(error, WorkerDied):
                 self._missing.add(wanted)
@@ -64,3 +64,5 @@ class Provision:
                     )
                     raise PassedOver(str(error)) from error
             raise
+        self.consent.wanted = None  # One window may have declined what another has now fetched.
+        return path

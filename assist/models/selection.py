@@ -41,7 +41,8 @@ class Backends:
         finally:
             progress(Progress("loading", "", 1, 1, ""))
         if model.declined:
-            raise Refused("Chat needs its model, which was not downloaded.")
+            remedy = "To use another, set chat_model in config.toml."
+            raise Refused(f"Chat needs its model, which was not downloaded. {remedy}")
         if not (loaded := model.loaded):
             remedy = f"Set chat_model or [{tier}] in config.toml."
             raise Refused(model.error or f"There is no chat model. {remedy}")

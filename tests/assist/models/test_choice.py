@@ -57,6 +57,17 @@ def test_a_gpu_earns_a_larger_model_and_chat_takes_the_best_whatever_its_speed(
     assert choice.choose("completion", *machine("fast"), {}).name == "qwen-1.5b"
 
 
+def test_a_model_on_disk_is_judged_by_its_own_speed_and_kept_if_it_misses_narrowly(
+    machine, qwen_model
+):
+    folder, cache = machine("slow")
+    (folder / models.CPU_DEFAULT.file).symlink_to(qwen_model)
+    key = engine.build_key(engine.identify(qwen_model))
+    for step, name in ((0.023, "qwen-0.5b"), (0.03, "small")):
+        calibration.store(cache / "calibration", key, Calibration(False, 2, 2, 300, step))
+        assert choice.choose("completion", folder, cache, {}).name == name
+
+
 def test_a_busy_machines_figures_rule_out_no_model_for_good(machine, monkeypatch):
     monkeypatch.setattr(calibration, "is_quiet", lambda: False)
     chosen = choice.choose("completion", *machine("hopeless", is_quiet=False), {})
@@ -100,6 +111,14 @@ def test_a_model_too_slow_to_help_is_not_loaded_and_all_say_why(own_daemon, mach
     assert why in daemon.run("doctor", cwd=root).stdout
     place = open_at_cursor(editor, root / "b.py", "total = c$0")
     assert suggestion(editor, place) == "ompute_total(rows)"
+
+
+def test_an_engine_that_cannot_choose_is_reported_to_a_window_that_asks_first(own_daemon, tmp_path):
+    write(tmp_path, "--- broken/llama_cpp.py\nraise OSError('libgomp is missing')\n")
+    daemon = own_daemon("default", {"offline": True}, PYTHONPATH=str(tmp_path / "broken"))
+    editor = daemon.editor(confirmDownloads=True)
+    eventually(lambda: told(editor, "libgomp is missing"))
+    assert editor.status()["model"]["state"] == "failed"
 
 
 def test_a_slow_model_that_the_user_named_is_loaded_with_a_warning(own_daemon, machine, root):

@@ -127,6 +127,15 @@ def test_the_status_is_right_straight_after_a_pull(start, hub, root, qwen_model,
     assert editor.sync(model=True)["model"]["state"] == "ready"
 
 
+def test_a_script_fetches_what_a_window_declined_and_it_is_loaded_once(start, hub, qwen_model):
+    hub.files[FILE] = qwen_model.read_bytes()
+    window = (daemon := start()).editor(confirmDownloads=True)
+    eventually(lambda: "not downloaded" in window.status()["detail"])
+    model = daemon.editor().sync(model=True)["model"]
+    assert model["state"] == "ready"
+    assert window.sync(model=True)["model"]["pid"] == model["pid"]
+
+
 def test_a_command_on_a_terminal_asks_first_with_the_real_size(start, hub, root):
     write(root, TOTALS)
     daemon, (ours, theirs) = start("small"), pty.openpty()
