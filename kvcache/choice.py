@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from . import calibration, models
+from . import calibration, models, stand_in
 from .calibration import Calibration
 from .errors import ModelError
 from .models import Profile, Use
@@ -20,8 +20,6 @@ TRUSTED_SECONDS = 7 * 86_400  # Real use never corrects a model that is not used
 OFFLINE, REFUSED = "is not downloaded, and `offline` is set", "cannot be downloaded"
 SLOW = "is too slow for typing here"
 STAND_IN = "stand-in"
-WIDTH, INNER, LAYERS, HEADS, SHARED_HEADS = 896, 4864, 8, 14, 2  # a third of the 0.5B model
-STAND_IN_MEGABYTES = 127
 
 
 @dataclass(frozen=True)
@@ -41,10 +39,8 @@ def choose(use: Use, folder: Path, cache: Path, unavailable: Mapping[str, str]) 
             continue
         if use == "chat":  # Nobody is typing meanwhile, so the best is worth its wait.
             return Choice(profile.name, _sentence(passed))
-        speed, is_last = (
-            _speed(profile, folder, cache / calibration.FOLDER),
-            profile is models.SMALL,
-        )
+        speed = _speed(profile, folder, cache / calibration.FOLDER)
+        is_last = profile is models.SMALL
         slack = SLACK if models.find(profile.name, folder) else 1
         is_sure = is_sure and speed.is_quiet
         # A busy machine's figures are too low, so they never rule out every model.
@@ -86,7 +82,7 @@ def _speed(profile: Profile, folder: Path, cache: Path) -> Calibration:
         if known and not (is_old and shortfall(scaled(known), profile is models.SMALL)):
             return scaled(known)
         with tempfile.TemporaryDirectory() as scratch:
-            weights = Weights(path or _write_stand_in(Path(scratch, "stand-in.gguf")))
+            weights = Weights(path or stand_in.write(Path(scratch, "stand-in.gguf")))
             found = calibration.store(cache, key, calibration.measure(weights))
             weights.close()
         return scaled(found)
@@ -96,36 +92,4 @@ def _speed(profile: Profile, folder: Path, cache: Path) -> Calibration:
             return measured(build_key(identify(path)), path, 1)
         except ModelError:  # If it is then chosen, loading it tells the user what is wrong.
             pass
-    return measured(build_key(STAND_IN), None, profile.megabytes / STAND_IN_MEGABYTES)
-
-
-def _write_stand_in(target: Path) -> Path:
-    """Some layers of Q8_0 weights. Their values do not matter to their speed."""
-    import gguf
-    import numpy as np
-
-    writer, kind = gguf.GGUFWriter(target, "llama"), gguf.GGMLQuantizationType.Q8_0
-    sizes = {"context_length": 4096, "block_count": LAYERS, "embedding_length": WIDTH}
-    sizes |= {"feed_forward_length": INNER, "attention.head_count": HEADS}
-    for name, size in (sizes | {"attention.head_count_kv": SHARED_HEADS}).items():
-        writer.add_uint32(f"llama.{name}", size)
-    writer.add_layer_norm_rms_eps(1e-6)
-    writer.add_tokenizer_model("gpt2")
-    writer.add_token_list(tokens := [*gguf.vocab.bytes_to_unicode().values(), "ab"])
-    writer.add_token_merges(["a b"])
-    narrow = WIDTH // HEADS * SHARED_HEADS
-    layer = dict.fromkeys(("attn_q", "attn_output"), (WIDTH, WIDTH))
-    layer |= dict.fromkeys(("attn_k", "attn_v"), (narrow, WIDTH))
-    layer |= {"ffn_gate": (INNER, WIDTH), "ffn_up": (INNER, WIDTH), "ffn_down": (WIDTH, INNER)}
-    shapes = {f"blk.{i}.{name}": shape for i in range(LAYERS) for name, shape in layer.items()}
-    for name, (rows, columns) in (shapes | {"token_embd": (len(tokens), WIDTH)}).items():
-        data = np.zeros(gguf.quant_shape_to_byte_shape((rows, columns), kind), np.uint8)
-        writer.add_tensor(f"{name}.weight", data, raw_dtype=kind)
-    norms = (f"blk.{i}.{name}" for i in range(LAYERS) for name in ("attn_norm", "ffn_norm"))
-    for name in (*norms, "output_norm"):
-        writer.add_tensor(f"{name}.weight", np.ones(WIDTH, np.float32))
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.write_tensors_to_file()
-    writer.close()
-    return target
+    return measured(build_key(STAND_IN), None, profile.megabytes / stand_in.MEGABYTES)

@@ -100,15 +100,16 @@ class Lifecycle(Observable, Generic[H]):
     def choose(self, name: str, restart: bool) -> None:
         """Applies new settings. With `restart`, the worker is replaced even for the same model."""
         if restart or name != self._provision.setting:
-            self._restart(name)
+            self._reset(name)
+            self._renew(resume=False)
 
     def notice_downloads(self) -> None:
         """Forgets a refusal or a failure once the file is there, as after `models pull`."""
         if self.state not in ("loading", "downloading") and self._provision.has_arrived:
-            if self.loaded:
-                self._restart(self._provision.setting, resume=True)
-            else:
-                self._reset(self._provision.setting)
+            was_loaded = self.loaded is not None
+            self._reset(self._provision.setting)
+            if was_loaded:
+                self._renew(resume=True)
 
     async def rest(self) -> None:
         """Once after each spell of work: frees memory, and measures again if that is in doubt."""
@@ -117,12 +118,9 @@ class Lifecycle(Observable, Generic[H]):
             return
         with suppress(WorkerFailed):
             async with self._scheduler.turn(Priority.CALIBRATION):
-                if loaded := self.loaded:
-                    is_off = await self.worker.call(Host.recalibrate)
-                    is_off |= await self._provision.reconsider(is_off)
+                if self.loaded:
                     await self.worker.call(Host.rest)
-                    if is_off and self.loaded is loaded:  # The prompts' sizes rest on the speed.
-                        self._restart(self._provision.setting, resume=True)
+                    await self._recalibrate()
         self._rested = time.monotonic()
 
     async def unload(self) -> None:
@@ -146,6 +144,15 @@ class Lifecycle(Observable, Generic[H]):
                 self.warn(f"{what} stopped the model {MAX_CRASHES} times, and is set aside.")
             raise
 
+    async def _recalibrate(self) -> None:
+        provision = self._provision
+        is_off = await self.worker.call(Host.recalibrate)
+        is_other = await provision.reconsider(is_off)
+        if (is_off or is_other) and provision is self._provision and self.loaded:
+            # The prompts' sizes rest on the speed. Another model may need the user's yes.
+            self.path = None if is_other else self.path
+            self._renew(resume=not is_other)
+
     def _enter(self, state: ModelState) -> None:
         self.state = state
         self.changed()
@@ -162,16 +169,16 @@ class Lifecycle(Observable, Generic[H]):
                 if not isinstance(error, WorkerDied) or crashes == MAX_CRASHES:
                     return await self._fail(str(error))
 
-    def _restart(self, setting: str, resume: bool = False) -> None:
-        """Starts over with a new worker. With `resume`, that loads the model at once."""
+    def _renew(self, resume: bool) -> None:
+        """Replaces the worker. With `resume`, the new one loads the model at once."""
 
         async def renew() -> None:
             await self.worker.stop()
-            self._enter("none" if setting == "none" else "unloaded")
+            self._enter("none" if self._provision.setting == "none" else "unloaded")
             if resume:
                 self.start(self._confirm)
 
-        self._reset(setting)
+        self._forget()
         self._enter("loading")  # holds off `start` until the old worker is gone
         self._loading = spawn(renew())
 
@@ -238,4 +245,4 @@ class Lifecycle(Observable, Generic[H]):
     def _lost(self) -> None:
         if self.state == "ready":
             self._forget()
-            self.start()
+            self.start(self._confirm)

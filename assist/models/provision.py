@@ -36,13 +36,13 @@ class Provision:
         return self.choice.name
 
     async def reconsider(self, has_changed: bool) -> bool:
-        """Whether better measurements point to another model. The caller holds a turn."""
+        """Chooses again in the caller's turn, and returns whether the model is now another."""
         if self.setting != "default" or (self.choice.is_sure and not has_changed):
             return False
-        choice = await self._worker.call(Host.choose, self.unavailable)
-        if choice.name == self.choice.name:
-            self.choice = choice
-        return choice.name != self.choice.name
+        before, self.choice = self.choice, await self._worker.call(Host.choose, self.unavailable)
+        if is_other := before.name != self.choice.name:
+            self.consent = Consent(self._use, self._worker)
+        return is_other
 
     async def agreed(self, confirm: Confirm, again: bool) -> bool:
         name = await self.decide()

@@ -130,6 +130,24 @@ def test_a_slow_model_that_the_user_named_is_loaded_with_a_warning(own_daemon, m
     assert "too slow to help" in daemon.run("doctor", cwd=root).stdout
 
 
+def test_a_choice_on_a_busy_machine_is_made_again_and_the_new_model_asked_about(
+    own_daemon, machine, root, tmp_path, hub
+):
+    (busy := tmp_path / "busy").touch()
+    daemon = own_daemon("default", TEST_BUSY=str(busy), TEST_REST="0.5", HF_ENDPOINT=hub.url)
+    daemon.environment["WARMLINE_MODELS"] = str(machine("hopeless", is_quiet=False)[0])
+    daemon.environment["TEST_NO_SLEEP"] = "1"
+    editor = daemon.editor(root, confirmDownloads=True)
+    assert editor.sync(model=True)["model"]["name"] == "small"
+    machine("fast")
+    place = open_at_cursor(editor, root / "a.py", "import numpy as $0")
+    editor.focus(*place)
+    eventually(lambda: editor.status()["model"]["name"] == "qwen-0.5b")
+    eventually(lambda: editor.focus(*place) or editor.questions)
+    assert "531 MB" in editor.questions[0]
+    assert not [path for path in hub.asked if "Qwen" in path]
+
+
 def test_a_measurement_of_a_busy_machine_is_replaced_once_it_is_quiet(
     own_daemon, machine, root, tmp_path
 ):
