@@ -5,6 +5,7 @@ import re
 import subprocess
 import textwrap
 import time
+import zlib
 from contextlib import suppress
 from pathlib import Path
 
@@ -59,7 +60,9 @@ def write(root, fixture):
 
 
 def git(root, *arguments):
-    identity = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
+    """Each folder has its own author, or two tests in one second would make the same project."""
+    email = f"test{zlib.crc32(os.fsencode(root))}@example.org"
+    identity = ["-c", "user.name=test", "-c", f"user.email={email}"]
     subprocess.run(["git", *identity, *arguments], cwd=root, check=True, capture_output=True)
 
 

@@ -202,7 +202,8 @@ def test_a_root_that_is_replaced_by_a_move_is_watched_again(daemon, root, tmp_pa
     for name in ("bravo", "delta"):
         write(root, f"--- pkg/{name}.py\n{name} = 1\n")
         eventually(lambda name=name: f"pkg/{name}.py" in paths(editor, name))
-    assert (editor.status()["roots"][0]["files"], editor.warnings) == (2, [])
+    eventually(lambda: editor.status()["roots"][0]["files"] == 2)  # Search finds them first.
+    assert editor.warnings == []
 
 
 def test_events_that_macos_drops_lead_to_a_rescan(root, monkeypatch):
