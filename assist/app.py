@@ -76,7 +76,7 @@ class Assistant(Observable):
             self.changed()
 
     async def rest(self) -> None:
-        """Unload the models that have not been used for a while."""
+        """Lets idle models give memory back, and unloads those that have long been unused."""
         for model in self.models:
             await model.rest()
         if not (seconds := self.settings.unload_minutes * 60):

@@ -80,7 +80,7 @@ def _window(
     if not loaded.infills and after.strip():
         # The lines below the cursor are the best clue, so even a model without infill reads them.
         working = (Excerpt(cursor.path, after), *working)
-    rest = _rest(cursor)
+    rest = _rest(cursor) if loaded.infills else ""
     suffix = f"{rest}\n{after}" if loaded.infills else ""
     prompt = Prompt(stable, working, cursor.path, redact(joined(above)), suffix)
     below = below if loaded.infills else None

@@ -50,19 +50,19 @@ class Provision:
 
     async def obtain(self) -> Path:
         name = await self.decide()
-        wanted = await self._worker.call(Host.file_of, name)
         try:
             _, path = await self._worker.call(Host.obtain, name)
-        except WorkerFailed as error:
-            if wanted and not wanted.exists() and not isinstance(error, WorkerDied):
-                self._missing.add(wanted)
-                if self.setting == "default":
-                    self.unavailable[name] = REFUSED
-                    self.choice, self.consent = (
-                        Choice("default", ""),
-                        Consent(self._use, self._worker),
-                    )
-                    raise PassedOver(str(error)) from error
+        except WorkerDied:
             raise
+        except WorkerFailed as error:
+            wanted = await self._worker.call(Host.file_of, name)
+            if not wanted or wanted.exists():
+                raise
+            self._missing.add(wanted)
+            if self.setting != "default":
+                raise
+            self.unavailable[name] = REFUSED
+            self.choice, self.consent = Choice("default", ""), Consent(self._use, self._worker)
+            raise PassedOver(str(error)) from error
         self.consent.wanted = None  # One window may have declined what another has now fetched.
         return path
