@@ -32,9 +32,10 @@ async def _serve(where: Address, held: int, index: Launched, detached: bool) -> 
     supervisor = Supervisor(where, places := folders(), held, index)
     os.chdir("/")
 
-    async def connected(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    def connected(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         supervisor.reload()  # so that a command sees what was saved a moment before
-        await connection.serve(supervisor.assistant, reader, writer)
+        # In Python 3.11, a task that the server itself starts logs its cancellation as an error.
+        spawn(connection.serve(supervisor.assistant, reader, writer))
 
     where.socket.unlink(missing_ok=True)
     server = await asyncio.start_unix_server(connected, where.socket)

@@ -122,6 +122,7 @@ def test_an_editor_outlives_the_daemon_with_its_unsaved_text(own_daemon, root):
     editor.open(uri, "x = '😀'\n")
     old = editor.sync()["pids"]
     assert daemon.run("stop").stdout == "Stopped.\n"
+    assert "CancelledError" not in (daemon.home / "logs/daemon.log").read_text()
     assert not [
         pid for pid in old if psutil.pid_exists(pid) and psutil.Process(pid).status() != "zombie"
     ]
