@@ -30,6 +30,8 @@ FIXTURE = (
     + "--- birds/uses.ts\nimport { preen } from './a';\npreen();\npreen();\n"
     + '--- shop/.vscode/settings.json\n{"warmline.path": "/bin/false"}\n'
 )
+TYPED = """(line) => [...line.querySelectorAll('span > span:not([class*=ghost-text])')]
+    .map((span) => span.textContent).join('')"""
 
 
 @pytest.fixture(scope="module")
@@ -81,9 +83,16 @@ def line(window, text):
 
 
 def retype(window, text):
+    def is_emptied():
+        """Under load, VS Code can lose a selection that is made just after it opens a file."""
+        window.keys.press("Control+A")
+        window.keys.press("Delete")
+        window.page.wait_for_timeout(50)
+        lines = window.page.locator('.monaco-editor.focused[data-uri$="new.py"] .view-line')
+        return lines.count() == 1 and lines.evaluate(TYPED) == ""
+
     window.open("new.py")
-    window.keys.press("Control+A")
-    window.keys.press("Delete")
+    eventually(is_emptied)
     window.keys.type(text, delay=60)
 
 
