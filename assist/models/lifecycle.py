@@ -219,14 +219,14 @@ class Lifecycle(Observable, Generic[H]):
     async def _go_without(self) -> None:
         if self._provision.choice.is_lacking:
             return await self._fail(self._failure or self.reason)
-        self.warn(f"No model is loaded: {self.reason} {WITHOUT[self.use]}")
         await self.worker.stop()
+        self.warn(f"No model is loaded: {self.reason} {WITHOUT[self.use]}")
         self._enter("none")
 
     async def _fail(self, cause: str) -> None:
+        await self.worker.stop()  # first, so that the status agrees with the warning at once
         self.error = f"{cause} {WITHOUT[self.use]}"
         self.warn(self.error)
-        await self.worker.stop()
         self._enter("failed")
 
     async def _obtain(self) -> Path:
