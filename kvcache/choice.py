@@ -34,14 +34,16 @@ def choose(use: Use, folder: Path, cache: Path, unavailable: Mapping[str, str]) 
     """`unavailable` says of some models why they cannot be had. This may time the machine."""
     passed, is_sure = list[str](), True
     for profile in models.candidates(use):
-        if profile.name in unavailable and not models.find(profile.name, folder):
+        path, is_last = models.find(profile.name, folder), profile is models.SMALL
+        if profile.name in unavailable and not path:
             passed.append(f"{profile.name} {unavailable[profile.name]}")
+            if is_last:
+                return Choice("none", f"The model {passed[-1]}.", is_lacking=True)
             continue
         if use == "chat":  # Nobody is typing meanwhile, so the best is worth its wait.
             return Choice(profile.name, _sentence(passed))
-        speed = _speed(profile, folder, cache / calibration.FOLDER)
-        is_last = profile is models.SMALL
-        slack = SLACK if models.find(profile.name, folder) else 1
+        speed = _speed(profile, path, cache / calibration.FOLDER)
+        slack = SLACK if path else 1
         is_sure = is_sure and speed.is_quiet
         # A busy machine's figures are too low, so they never rule out every model.
         if not (fault := shortfall(speed, is_last, slack)) or (is_last and not speed.is_quiet):
@@ -49,8 +51,6 @@ def choose(use: Use, folder: Path, cache: Path, unavailable: Mapping[str, str]) 
             return Choice(profile.name, _sentence([*passed, said]), is_sure)
         if is_last or not any(SLOW in one for one in passed):  # One example makes the point.
             passed.append(f"{profile.name} {SLOW} ({fault})")
-    if models.SMALL.name in unavailable and not models.find(models.SMALL.name, folder):
-        return Choice("none", f"The model {passed[-1]}.", is_lacking=True)
     return Choice("none", _sentence(passed), is_sure)
 
 
@@ -68,7 +68,7 @@ def _sentence(parts: list[str]) -> str:
     return f"{'; '.join(parts)}." if parts else ""
 
 
-def _speed(profile: Profile, folder: Path, cache: Path) -> Calibration:
+def _speed(profile: Profile, file: Path | None, cache: Path) -> Calibration:
     """A model that is not on disk is judged by a stand-in, so that none is fetched in vain."""
     from .engine import Weights, build_key, identify
 
@@ -87,9 +87,9 @@ def _speed(profile: Profile, folder: Path, cache: Path) -> Calibration:
             weights.close()
         return scaled(found)
 
-    if path := models.find(profile.name, folder):
+    if file:
         try:
-            return measured(build_key(identify(path)), path, 1)
+            return measured(build_key(identify(file)), file, 1)
         except ModelError:  # If it is then chosen, loading it tells the user what is wrong.
             pass
     return measured(build_key(STAND_IN), None, profile.megabytes / stand_in.MEGABYTES)

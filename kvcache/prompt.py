@@ -44,9 +44,8 @@ class Prompt:
     working: tuple[Excerpt, ...]
     path: str
     before: Screened
-    after: Screened = (
-        ""  # It starts with the rest of the cursor's line. Only infill models read it.
-    )
+    # It starts with the rest of the cursor's line. Only infill models read it.
+    after: Screened = ""
 
 
 class Layout:

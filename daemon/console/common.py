@@ -3,6 +3,7 @@
 import asyncio
 import json
 import sqlite3
+import subprocess
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -102,3 +103,11 @@ def has_memory(folder: Path | None) -> bool:
 
     with reporting():
         return asyncio.run(Database(folders().data).read(find, False))
+
+
+def run_program(command: list[str], folder: Path | None = None) -> None:
+    """If it fails, the error has the end of its output."""
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
+    if done.returncode:
+        said = (done.stdout + done.stderr).strip()[-1000:]
+        raise Unreachable(f"{Path(command[0]).name} failed:\n{said}")

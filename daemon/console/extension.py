@@ -6,7 +6,6 @@ import io
 import json
 import os
 import platform
-import subprocess
 import sys
 import tarfile
 import tempfile
@@ -20,6 +19,7 @@ from xml.sax.saxutils import escape, quoteattr
 import httpx2
 
 from ...lsp.address import Unreachable
+from .common import run_program
 
 REGISTRY = "https://registry.npmjs.org"
 PROCESSORS = {"x86_64": "x64", "aarch64": "arm64"}  # as npm names them
@@ -94,9 +94,8 @@ def _bundle(name: str, folder: Path) -> set[Path]:
     """Returns the packages that went into the bundle."""
     [esbuild] = folder.glob("node_modules/@esbuild/*/bin/esbuild")
     outputs = f"--outfile={name}.js", f"--metafile={name}.json"
-    command = [esbuild, *BUNDLES[name], "--bundle", "--minify", "--target=es2022", *outputs]
-    if (done := subprocess.run(command, cwd=folder, capture_output=True, text=True)).returncode:
-        raise Unreachable(f"esbuild failed:\n{done.stderr[-1000:]}")
+    command = [str(esbuild), *BUNDLES[name], "--bundle", "--minify", "--target=es2022", *outputs]
+    run_program(command, folder)
     inputs = json.loads((folder / f"{name}.json").read_bytes())["inputs"]
     folders = {parent for path in inputs for parent in (folder / path).parents}
     return {one for one in folders if one.match("node_modules/*") or one.match("node_modules/@*/*")}

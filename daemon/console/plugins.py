@@ -4,7 +4,6 @@ import json
 import os
 import re
 import shutil
-import subprocess
 import sys
 import tempfile
 import zipfile
@@ -13,6 +12,7 @@ from pathlib import Path
 
 from ... import editors
 from ...lsp.address import VERSION, Unreachable
+from .common import run_program
 
 SOURCE = Path(editors.__file__).parent
 VSIX = SOURCE / "vscode" / "warmline.vsix"  # there if `make vsix` ran before the package was built
@@ -52,7 +52,7 @@ def install_vscode(editor: str | None, arguments: list[str], offline: bool) -> s
         vsix = shutil.copyfile(built, Path(scratch, VSIX.name))
         with zipfile.ZipFile(vsix, "a") as archive:
             archive.writestr(f"extension/{RECORD}", _record())
-        _run([command, *arguments, "--install-extension", str(vsix), "--force"])
+        run_program([command, *arguments, "--install-extension", str(vsix), "--force"])
     return command
 
 
@@ -77,10 +77,3 @@ def _build(target: Path, offline: bool) -> Path:
         )
     build(SOURCE / "vscode", target)
     return target
-
-
-def _run(command: list[str]) -> None:
-    done = subprocess.run(command, capture_output=True, text=True, errors="replace")
-    if done.returncode:
-        said = (done.stdout + done.stderr).strip()[-1000:]
-        raise Unreachable(f"{Path(command[0]).name} failed:\n{said}")
