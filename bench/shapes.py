@@ -3,6 +3,7 @@
 Random weights serve for timing, and for testing what does not depend on the weights.
 """
 
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +29,7 @@ def small_model() -> Path:
 
 def with_infill_tokens(target: Path) -> Path:
     """The small model itself."""
-    reader, writer = gguf.GGUFReader(small_model()), gguf.GGUFWriter(target, "llama")
+    reader, writer = _small_reader(), gguf.GGUFWriter(target, "llama")
     _copy(reader, writer, ("llama.", "tokenizer."))
     for role, token in INFILL.items():
         writer.add_uint32(f"tokenizer.ggml.fim_{role}_token_id", token)
@@ -102,7 +103,7 @@ def _random(
     if family == "qwen2":
         qwen_tokens.add_tokenizer(writer)
     else:
-        _copy(gguf.GGUFReader(small_model()), writer, ("tokenizer.",))
+        _copy(_small_reader(), writer, ("tokenizer.",))
     sizes = {"context_length": 32_768, "block_count": 2} | sizes
     for name, size in sizes.items():
         writer.add_uint32(f"{family}.{name}", size)
@@ -121,6 +122,12 @@ def _random(
         else:
             writer.add_tensor(name, values)
     return _finish(writer, target)
+
+
+@cache
+def _small_reader() -> gguf.GGUFReader:
+    """Parsing its tokenizer takes seconds."""
+    return gguf.GGUFReader(small_model())
 
 
 def _copy(reader: Any, writer: Any, prefixes: tuple[str, ...]) -> None:

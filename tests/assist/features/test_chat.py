@@ -81,7 +81,9 @@ def test_a_cancelled_answer_stops_and_is_kept(each_daemon, root):
 
 
 def test_a_resting_model_goes_on_from_where_its_conversation_was(own_daemon, model, root):
-    editor = ready(own_daemon(model, TEST_REST="0.5"), root)
+    write(root, "--- billing.py\ndef refund_order(order):\n    return order.total * -1\n")
+    editor = own_daemon(model, TEST_REST="0.5").editor(root)
+    editor.sync(embeddings=True)
     first = editor.chat("What does refund_order return?", maxTokens=4)
     before, worker = prefilled(editor), editor.status()["chatModel"]["pid"]
     eventually(
