@@ -113,11 +113,12 @@ if "TEST_POWER" in os.environ:  # a file that exists while the laptop is unplugg
         power_plugged=not os.path.exists(os.environ["TEST_POWER"])
     )
 
-if sys.orig_argv[-3:-2] == ["warmline.daemon.host"] and "PYTEST_XDIST_WORKER" in os.environ:
+if "warmline.daemon.host" in sys.orig_argv and "PYTEST_XDIST_WORKER" in os.environ:
+    from warmline.index.storage import embedder
     from warmline.kvcache import calibration
 
-    # Beside another test's model, two threads would mostly wait for each other.
-    calibration.MAX_THREADS = 1
+    # Beside another test's model, two threads would mostly wait for each other, spinning.
+    calibration.MAX_THREADS = embedder.THREADS = 1
 
 if "warmline.daemon.host" in sys.orig_argv and "TEST_BUSY" in os.environ:
     from warmline.kvcache.cores import Load  # The file exists while other programs are busy.
