@@ -76,15 +76,16 @@ def _window(
     cursor: Cursor, loaded: Loaded, stable: Stable, start: int, working: tuple[Excerpt, ...]
 ) -> PromptWindow:
     above, below = cursor.lines[start : cursor.row], cursor.lines_below(loaded.budgets.after)
-    after = redact(joined(below))
-    if not loaded.infills and after.strip():
+    before, after = redact(joined(above)), redact(joined(below))
+    if loaded.infills:
+        rest = _rest(cursor)
+        prompt = Prompt(stable, working, cursor.path, before, f"{rest}\n{after}")
+        return PromptWindow(prompt, start, above, below, cursor.version, rest=rest)
+    if after.strip():
         # The lines below the cursor are the best clue, so even a model without infill reads them.
         working = (Excerpt(cursor.path, after), *working)
-    rest = _rest(cursor) if loaded.infills else ""
-    suffix = f"{rest}\n{after}" if loaded.infills else ""
-    prompt = Prompt(stable, working, cursor.path, redact(joined(above)), suffix)
-    below = below if loaded.infills else None
-    return PromptWindow(prompt, start, above, below, cursor.version, rest=rest)
+    prompt = Prompt(stable, working, cursor.path, before)
+    return PromptWindow(prompt, start, above, None, cursor.version)
 
 
 def _rest(cursor: Cursor) -> Screened:
